@@ -56,8 +56,8 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> list[Step]:
 
     def prepared(estimator: Estimator) -> ModelData:
         # Estimators that want the same columns share one copy of them.
-        estimator._check_options()
-        key = (estimator._centred, *estimator._roles().items())
+        estimator.check_options()
+        key = (estimator.centred, *estimator.roles().items())
         if key not in shared:
             shared[key] = estimator.prepare(_formula(model), frame, model.weights)
         return shared[key]

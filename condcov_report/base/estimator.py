@@ -24,7 +24,7 @@ _NAMED_IN_WARNING = 10
 
 
 class Estimator(BaseEstimator):
-    """A subclass gives `_check_options`, `_fit`, `tidy`, `glance` and `tables`.
+    """A subclass gives `check_options`, `_fit`, `tidy`, `glance` and `tables`.
 
     Attributes
     ----------
@@ -32,8 +32,10 @@ class Estimator(BaseEstimator):
     warnings_ : the text of every warning that the fit raised.
     """
 
-    _centred: ClassVar[bool] = True  # X is always centred, so a formula's `- 1` has no effect.
-    _multivariate: ClassVar[bool] = False  # The response may have several columns.
+    centred: ClassVar[bool] = True  # X is always centred, so a formula's `- 1` has no effect.
+    takes_matrix_response: ClassVar[bool] = False  # The response may have several columns.
+    takes_weights: ClassVar[bool] = False  # Rows may count several times. See `TakesWeights`.
+    takes_offset: ClassVar[bool] = False  # A formula may hold `offset()`.
 
     data_: ModelData
     warnings_: list[str]
@@ -51,22 +53,26 @@ class Estimator(BaseEstimator):
 
     def prepare(self, formula: str, data: Any, weights: Any = None) -> ModelData:
         """The formula's data, which `fit_data` of several estimators can share."""
-        self._check_options()
+        self.check_options()
         with serial_blas():
             return from_formula(
-                formula, data, self._roles(), weights, self._check_width, centred=self._centred
+                formula, data, self.roles(), weights, self._check_width, centred=self.centred
             )
 
     def fit_data(self, data: ModelData) -> Self:
         """Fit to prepared data, such as `other.data_` or `other.data_.take(rows)`."""
-        self._check_options()
+        self.check_options()
         self._forget()
         self._check_width(data.term_of)
         name = type(self).__name__
-        if data.y.ndim > 1 and not self._multivariate:
+        if data.y.ndim > 1 and not self.takes_matrix_response:
             raise InputError(f"{name} takes one response: y should be a 1d array. SIR takes more.")
-        if data.weights is not None and "sample_weight" not in self.fit.__code__.co_varnames:
-            raise InputError(f"{name} takes no weights. SIR, SAVE and PHD do.")
+        if data.weights is not None and not self.takes_weights:
+            raise InputError(f"{name} takes no weights.")
+        if "offset" in data.roles and not self.takes_offset:
+            raise InputError(
+                f"{name} takes no offset. DirectionRegressor and VaryingCoefficientRegressor do."
+            )
         try:
             self.warnings_ = []
             with serial_blas():
@@ -107,8 +113,12 @@ class Estimator(BaseEstimator):
         title = f"{type(self).__name__}: {data.formula or data.response}"
         return Summary(title, facts, self._summary_tables(), notes)
 
-    def _check_options(self) -> None:
-        raise NotImplementedError
+    def check_options(self) -> None:
+        """Refuse an option's value that cannot be used. An override calls this one first."""
+
+    def roles(self) -> dict[str, str | int]:
+        """The columns that are no predictors, by name or position: {"index": "age"}."""
+        return {}
 
     def _check_width(self, term_of: list[str]) -> None:
         """Refuse too many columns, given each one's term. By default, for a p × p matrix."""
@@ -116,10 +126,6 @@ class Estimator(BaseEstimator):
 
     def _fit(self, data: ModelData) -> None:
         raise NotImplementedError
-
-    def _roles(self) -> dict[str, str | int]:
-        """The columns that are no predictors, by name or position: {"index": "age"}."""
-        return {}
 
     def _drops_collinear(self) -> bool:
         """Whether to look for collinear columns, which may take O(np²)."""
@@ -129,15 +135,15 @@ class Estimator(BaseEstimator):
         return {name: table for name, table in self.tables().items() if name != "fit"}
 
     def _fit_xy(self, X: Any, y: Any, weights: Any = None) -> Self:
-        self._check_options()
+        self.check_options()
         self._forget()
-        if getattr(y, "shape", ())[1:] == (1,) and not self._multivariate:
+        if getattr(y, "shape", ())[1:] == (1,) and not self.takes_matrix_response:
             column_or_1d(y, warn=True)
         with serial_blas():
             if not _is_table(X):
-                return self.fit_data(from_array(self._numbers(X), y, self._roles(), weights))
+                return self.fit_data(from_array(self._numbers(X), y, self.roles(), weights))
             frame = as_frame(X)
-            self.fit_data(from_frame(frame, y, self._roles(), weights, self._check_width))
+            self.fit_data(from_frame(frame, y, self.roles(), weights, self._check_width))
         self._name_features(frame.columns)
         return self
 
@@ -209,8 +215,18 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.target_tags.multi_output = self._multivariate
+        tags.target_tags.multi_output = self.takes_matrix_response
         return tags
+
+
+class TakesWeights(Estimator):
+    """An estimator whose rows may each stand for several equal ones."""
+
+    takes_weights = True
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to an (n, p) array or a DataFrame. `sample_weight` counts each row's repeats."""
+        return self._fit_xy(X, y, sample_weight)
 
 
 def _is_table(X: Any) -> bool:

@@ -53,7 +53,7 @@ class SmootherFit(Estimator):
         means = estimates.fitted_means(data.X, data.mean, smoother, rows)
         return pd.DataFrame(means, pd.Index(at, name=data.response), data.columns)
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         check_option("method", self.method, "efficient", "plugin")
         check_option("kernel", self.kernel, *KERNELS)
         check_option("kernel_order", self.kernel_order, 2, 4, 6)

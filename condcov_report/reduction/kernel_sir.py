@@ -38,8 +38,8 @@ class KernelSIR(TermSelection, KernelFit):
     n_components: str | int = "auto"
     alpha: float = 0.05
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         self._check_components()
 
     def _fit(self, data: ModelData) -> None:

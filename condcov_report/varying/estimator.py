@@ -69,7 +69,7 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
     'varying'
     """
 
-    _centred: ClassVar[bool] = False
+    centred: ClassVar[bool] = False
 
     index: str | int = 0
     index_scale: str = "auto"
@@ -89,10 +89,10 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
         index = self._within_range(index_values(roles["index"]), depth=1)
         return self.solution_.refit.curves.predict(predictors, index)
 
-    def _roles(self) -> dict[str, str | int]:
+    def roles(self) -> dict[str, str | int]:
         return {"index": self.index}
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         check_option("index", self.index, str, Number(-np.inf, whole=True))
         check_option("index_scale", self.index_scale, "auto", "rank", "raw")
         check_option("bandwidth", self.bandwidth, "auto", "cv", POSITIVE)

@@ -1,13 +1,13 @@
 """What SIR, SAVE and pHd share: weights, the permutation test, and standard errors."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ...base import Number, check_option
+from ...base import Number, TakesWeights, check_option
 from ...data import ModelData
 from ...data.moments import project
 from ...errors import InputError
@@ -24,12 +24,8 @@ _LEAST_TESTED = 4
 _MOST_REPEATED_VALUES = 2**28
 
 
-class MomentMethod(TermSelection):
+class MomentMethod(TermSelection, TakesWeights):
     """Directions from Mv = λ Cov(X) v, where M is made of moments and both have the divisor n."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to an (n, p) array or a DataFrame. A row of weight 3 counts as three equal rows."""
-        return self._fit_xy(X, y, sample_weight)
 
     @property
     def kernel_matrix_(self) -> np.ndarray:

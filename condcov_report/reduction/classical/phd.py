@@ -44,7 +44,7 @@ class PHD(MomentMethod):
     n_components: str | int = "auto"
     alpha: float = 0.05
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         check_option("target", self.target, "residuals", "response")
         self._check_components()
 

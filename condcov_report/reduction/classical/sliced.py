@@ -28,7 +28,7 @@ _MOST_SLICED_VALUES = 2**27  # SAVE holds a p × p matrix for each slice.
 class Sliced(MomentMethod):
     """The slices, which SIR and SAVE share."""
 
-    _multivariate = True
+    takes_matrix_response = True
 
     n_slices: Any
 
@@ -53,7 +53,7 @@ class Sliced(MomentMethod):
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"slices": self.slices()}
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         check_option("n_slices", self.n_slices, "auto", Number(2, whole=True))
         self._check_components()
 
@@ -115,11 +115,11 @@ class SIR(Sliced):
     def covariance_(self) -> np.ndarray:
         return self.kernel_matrix_
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         check_option("groups", self.groups, None, str, int)
 
-    def _roles(self) -> dict[str, str | int]:
+    def roles(self) -> dict[str, str | int]:
         return {} if self.groups is None else {"groups": self.groups}
 
     def _fit(self, data: ModelData) -> None:

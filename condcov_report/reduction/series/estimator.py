@@ -127,8 +127,8 @@ class TimeSeriesSIR(KernelSIR):
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"lag_path": self.lag_path_, "importance": self.importance()}
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         check_option("lags", self.lags, "auto", Number(whole=True))
         check_option("max_lags", self.max_lags, None, Number(1, whole=True))
         check_option("season", self.season, "auto", Number(whole=True))
@@ -136,7 +136,7 @@ class TimeSeriesSIR(KernelSIR):
         if self.max_lags is not None and self.lags != "auto":
             raise InputError(f"max_lags={self.max_lags} has no effect without lags='auto'.")
 
-    def _roles(self) -> dict[str, str | int]:
+    def roles(self) -> dict[str, str | int]:
         return {} if self.time is None else {"time": self.time}
 
     def _fit(self, data: ModelData) -> None:

@@ -102,7 +102,7 @@ class SparseSIR(Reduction):
         shown = {name: table for name, table in tables.items() if name != "path"}
         return {name: table.dropna(axis="columns", how="all") for name, table in shown.items()}
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         self._check_components()
         check_option("penalty", self.penalty, "cv", POSITIVE)
         check_option("ridge", self.ridge, "cv", Number())

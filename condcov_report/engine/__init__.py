@@ -1,0 +1,1 @@
+"""The regression engine: families, smooth terms and variances, under one penalised solver."""
