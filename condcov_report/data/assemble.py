@@ -18,6 +18,8 @@ from .redundancy import constant_columns, probe
 # Each column that is no predictor, by name or position: {"index": "age"}.
 RoleNames = Mapping[str, str | int]
 
+# A column in one of these roles says how rows were sampled, and may be a predictor as well.
+_SAMPLING_ROLES = ("cluster", "time", "sampling_weights")
 _COPY_BELOW = 2**20  # Smaller arrays are copied, which frees the caller to change them.
 _EXTREME = 1e70  # Standard errors need fourth powers.
 
@@ -68,14 +70,15 @@ def from_formula(
     frame = kinds.as_frame(table)
     named = _role_names(roles, frame.columns)
     weight_column = [require_column(weights, frame.columns)] if isinstance(weights, str) else []
-    parsed = parse_formula(formula, frame.columns, [*named.values(), *weight_column])
+    barred = [name for role, name in named.items() if role not in _SAMPLING_ROLES]
+    parsed = parse_formula(formula, frame.columns, [*named.values(), *weight_column], barred)
     for role, name in named.items():
         if name in parsed.response.columns:
             raise InputError(f"{name!r} cannot be both the response and the {role}.")
     in_terms = dict.fromkeys(part.name for term in parsed.terms for part in term)
     left_out = _unusable(frame, [name for name in in_terms if name in parsed.implied])
     terms = [term for term in parsed.terms if not any(part.name in left_out for part in term)]
-    design = Design(terms, named, parsed.intercept or centred)
+    design = Design(terms, named, parsed.intercept or centred, parsed.offsets)
 
     n_given = len(frame)
     needs = list(dict.fromkeys([*parsed.response.columns, *design.needs, *weight_column]))
@@ -98,7 +101,7 @@ def from_formula(
     _require_rows(len(frame))
     response = parsed.response.values(frame, rows), parsed.response.name
     coded = design.code(frame, rows, check)
-    data = _checked(*coded, design, design.role_columns(frame), *response, weights, rows)
+    data = _checked(*coded, design, design.role_columns(frame, rows), *response, weights, rows)
     facts = {"missing": missing, "formula": formula, "intercept": design.intercept}
     return _noting(data, left_out=left_out, n_given=n_given, **facts)
 
@@ -189,7 +192,7 @@ def _checked(
         raise InputError(f"Two columns of the model are both named {twice!r}. Rename one of them.")
     data = ModelData(X, y, response, names, term_of, design, names, np.arange(p), n, rows, levels)
     data = replace(data, roles=roles)
-    if weights is not None:
+    if weights is not None or "sampling_weights" in roles:
         data = _weighted(data, weights)
     if p and not np.isfinite(data.mean).all():
         kinds.check_finite(data.X, names, data.rows)
@@ -206,12 +209,27 @@ def _checked(
     return data
 
 
-def _weighted(data: ModelData, given: Any) -> ModelData:
-    weights = kinds.read_values(pd.Series(_sized(given, data.n, "weights")), "weights", data.rows)
+def _weighted(data: ModelData, repeats: Any) -> ModelData:
+    """The data with checked weights of both kinds, less the rows where either is zero."""
+    counted = np.ones(data.n, dtype=bool)
+    if repeats is not None:
+        weights = _weights(pd.Series(_sized(repeats, data.n, "weights")), "weights", data.rows)
+        data = replace(data, weights=weights)
+        counted &= weights > 0
+    if (column := data.roles.get("sampling_weights")) is not None:
+        weights = _weights(column, "sampling weights", data.rows)
+        roles = data.roles | {"sampling_weights": pd.Series(weights, name=column.name)}
+        data = replace(data, roles=roles)
+        counted &= weights > 0
+    _require_rows(int(counted.sum()))
+    return data if counted.all() else data.take(np.flatnonzero(counted))
+
+
+def _weights(column: pd.Series, kind: str, rows: np.ndarray) -> np.ndarray:
+    weights = kinds.read_values(column, kind, rows)
     if isinstance(weights, pd.Categorical):
-        raise InputError("The weights must be numbers, not text.")
-    kinds.check_finite(weights, ["weights"], data.rows)
+        raise InputError(f"The {kind} must be numbers, not text.")
+    kinds.check_finite(weights, [kind], rows)
     if (weights < 0).any() or np.count_nonzero(weights) < 2:
-        raise InputError("The weights must not be negative, and at least two must be non-zero.")
-    data = replace(data, weights=weights.copy())
-    return data if weights.all() else data.take(np.flatnonzero(weights))
+        raise InputError(f"The {kind} must not be negative, and at least two must be non-zero.")
+    return weights.copy()

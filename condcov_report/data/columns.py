@@ -123,9 +123,9 @@ def check_levels(factor: pd.Categorical, name: str) -> None:
 
 def check_finite(X: np.ndarray, names: Sequence[str], rows: np.ndarray | None = None) -> None:
     """Refuse NaN and infinity in a column or a matrix, naming the first one."""
-    bad = ~np.isfinite(X.reshape(len(X), -1))
-    if not bad.any():
+    if np.isfinite(X).all():
         return
+    bad = ~np.isfinite(X.reshape(len(X), -1))
     j = int(bad.any(axis=0).argmax())
     at = int(bad[:, j].argmax())
     where = f"in {bad[:, j].sum()} of {len(X)} rows, first in data row {row_number(at, rows)}"

@@ -22,6 +22,9 @@ Roles = dict[str, pd.Series]
 # The default, `len`, refuses none.
 WidthCheck = Callable[[list[str]], object]
 
+# New data must hold these roles. The others describe how the fit's rows were sampled or grouped.
+PREDICTING_ROLES = ("index", "offset")
+
 _MAX_CODED_VALUES = 2**30
 
 
@@ -32,23 +35,49 @@ class Design:
     terms: list[Term]
     roles: dict[str, str]
     intercept: bool = True
+    offsets: list[Expression] = field(default_factory=list)
     levels: dict[str, pd.Index | None] = field(default_factory=dict)
 
     @property
     def needs(self) -> list[str]:
         """The table's columns that the terms and the roles use."""
-        used = [name for term in self.terms for part in term for name in part.columns]
-        return list(dict.fromkeys([*used, *self.roles.values()]))
+        return list(dict.fromkeys([*self.required, *self.roles.values()]))
 
-    def encode(self, table: Any) -> tuple[np.ndarray, Roles]:
+    @property
+    def required(self) -> list[str]:
+        """The columns that new data must have."""
+        parts = [*(part for term in self.terms for part in term), *self.offsets]
+        roles = [name for role, name in self.roles.items() if role in PREDICTING_ROLES]
+        return list(dict.fromkeys([*(name for part in parts for name in part.columns), *roles]))
+
+    def complete_rows(self, frame: pd.DataFrame) -> np.ndarray:
+        """The positions of the rows of new data that have every value that the model needs."""
+        names = [require_column(name, frame.columns) for name in self.required]
+        if self.roles.get("time") in frame.columns:
+            names.append(self.roles["time"])
+        return np.flatnonzero(frame[names].notna().to_numpy().all(axis=1))
+
+    def encode(self, table: Any, rows: np.ndarray | None = None) -> tuple[np.ndarray, Roles]:
         """X and the roles' columns for new data, matched by name."""
         frame = as_frame(table)
-        for name in self.needs:
+        for name in self.required:
             require_column(name, frame.columns)
-        return self.code(frame)[0], self.role_columns(frame)
+        return self.code(frame, rows)[0], self.role_columns(frame, rows)
 
-    def role_columns(self, frame: pd.DataFrame) -> Roles:
-        return {role: frame[name].reset_index(drop=True) for role, name in self.roles.items()}
+    def role_columns(self, frame: pd.DataFrame, rows: np.ndarray | None = None) -> Roles:
+        """The roles that the table has, with the formula's offsets summed as "offset"."""
+        present = {role: name for role, name in self.roles.items() if name in frame.columns}
+        roles = {role: frame[name].reset_index(drop=True) for role, name in present.items()}
+        offsets = self.offsets + [Expression.column(present[r]) for r in present if r == "offset"]
+        if offsets:
+            total = np.zeros(len(frame))
+            for offset in offsets:
+                values = offset.values(frame, rows)
+                if isinstance(values, pd.Categorical) or values.ndim > 1:
+                    raise InputError(f"{offset.name!r} must be one number for each row.")
+                total += values
+            roles["offset"] = pd.Series(total, name=" + ".join(part.name for part in offsets))
+        return roles
 
     def code(
         self, frame: pd.DataFrame, rows: np.ndarray | None = None, check: WidthCheck = len

@@ -17,10 +17,16 @@ class Formula(NamedTuple):
     terms: list[Term]
     intercept: bool
     implied: set[str]  # the columns that only `.` brought in
+    offsets: list[Expression]
 
 
-def parse_formula(source: str, columns: Collection[str], reserved: Collection[str] = ()) -> Formula:
-    """`.` stands for all `columns` but the response's and the `reserved` ones."""
+def parse_formula(
+    source: str,
+    columns: Collection[str],
+    reserved: Collection[str] = (),
+    barred: Collection[str] = (),
+) -> Formula:
+    """`.` leaves out the response's columns and the `reserved`. A `barred` one is no main term."""
     tokens = list(tokenize(source))
     tildes = [at for at, token in enumerate(tokens) if token[:2] == ("operator", "~")]
     if len(tildes) != 1 or tildes[0] in (0, len(tokens) - 1):
@@ -54,9 +60,11 @@ def parse_formula(source: str, columns: Collection[str], reserved: Collection[st
     words, intercept = _expand(skeleton, everything, source)
     terms = [term for group in words for term in product(*(meanings[word] for word in group))]
     # As in R, the response is not its own predictor.
-    barred = {response.name, *reserved}
+    barred = {response.name, *barred}
     terms = [term for term in terms if len(term) > 1 or term[0].name not in barred]
-    return Formula(response, terms, intercept, set(others) - named if dotted else set())
+    offsets = [t[0] for t in terms if t[0].tree is not None and t[0].name.startswith("offset(")]
+    terms = [term for term in terms if not set(term) & set(offsets)]
+    return Formula(response, terms, intercept, set(others) - named if dotted else set(), offsets)
 
 
 def _pieces(source: str, tokens: list[Token]) -> Iterator[tuple[str, str]]:

@@ -76,6 +76,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ceiling": _unary(np.ceil),
     "ifelse": lambda test, yes, no: np.where(test, yes, no),
     "log": _log,
+    "offset": lambda x: x,
     "pmax": lambda x, y: np.maximum(x, y),
     "pmin": lambda x, y: np.minimum(x, y),
     "round": lambda x, digits=0: np.round(x, int(digits)),

@@ -9,8 +9,8 @@ import pandas as pd
 from ..errors import InputError
 from ..threads import lazy
 from . import moments, redundancy
-from .columns import check_finite
-from .design import Design, Positions, Roles
+from .columns import as_frame, check_finite
+from .design import PREDICTING_ROLES, Design, Positions, Roles
 
 # The most predictors for which a p × p matrix is formed.
 MAX_DENSE = 5000
@@ -137,11 +137,28 @@ class ModelData:
 
     def encode(self, new: Any) -> tuple[np.ndarray, Roles]:
         """X's columns and the roles' for new data."""
-        X, roles = self.design.encode(new)
+        return self._kept(*self.design.encode(new))
+
+    def encode_complete(self, new: Any) -> tuple[np.ndarray, Roles, np.ndarray]:
+        """As `encode`, for the complete rows of new data, and those rows' positions.
+
+        Only a model of a formula passes over incomplete rows, as its fit did. Others refuse them.
+        """
+        if self.formula is None or not isinstance(self.design, Design):
+            X, roles = self.encode(new)
+            return X, roles, np.arange(len(X))
+        frame = as_frame(new)
+        rows = self.design.complete_rows(frame)
+        complete = frame if len(rows) == len(frame) else frame.iloc[rows]
+        return *self._kept(*self.design.encode(complete, rows), rows), rows
+
+    def _kept(
+        self, X: np.ndarray, roles: Roles, rows: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Roles]:
         if len(self.kept) < X.shape[1]:
             X = X.take(self.kept, axis=1)
-        check_finite(X, self.columns)
-        check_roles(roles)
+        check_finite(X, self.columns, rows)
+        check_roles({r: roles[r] for r in (*PREDICTING_ROLES, "time") if r in roles}, rows)
         return X, roles
 
     def widen(self, values: np.ndarray, fill: float = 0.0, axis: int = -1) -> np.ndarray:
