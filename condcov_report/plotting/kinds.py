@@ -1,53 +1,22 @@
 """`plot`: any figure of the report, on matplotlib's axes."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from .. import registry
 from ..errors import InputError, suggestion
 from .panel import SMALL, Panel
 from .style import draw, styled
 
-# (name of the result's class or of a base class, kind, "module.function" here). The function takes
-# the result and keyword options, and returns a list of panels. The first kind is the default.
-KINDS = [
-    ("TimeSeriesSIR", "importance", "time_series.importance"),
-    ("TimeSeriesSIR", "lags", "time_series.lags"),
-    ("Reduction", "response", "directions.response"),
-    ("Reduction", "scree", "directions.scree"),
-    ("Reduction", "loadings", "directions.loadings"),
-    ("SparseSIR", "stability", "sparse.stability"),
-    ("SparseSIR", "path", "sparse.path"),
-    ("Reduction", "plane", "directions.plane"),
-    ("TermSelection", "elimination", "selection.elimination"),
-    ("TermSelection", "hidden", "selection.hidden"),
-    ("ConditionalCovariance", "covariance", "covariance.matrix"),
-    ("ConditionalCovariance", "explained", "covariance.explained"),
-    ("ConditionalCovariance", "curves", "covariance.curves"),
-    ("KernelSIR", "covariance", "covariance.matrix"),
-    ("KernelSIR", "explained", "covariance.explained"),
-    ("Reduction", "curves", "covariance.curves"),
-    ("VaryingCoefficientRegressor", "curves", "varying.curves"),
-    ("VaryingCoefficientRegressor", "path", "varying.path"),
-    ("VaryingCoefficientRegressor", "stability", "varying.stability"),
-    ("VaryingCoefficientRegressor", "residuals", "varying.residuals"),
-    ("VaryingCoefficientRegressor", "influence", "varying.influence"),
-    ("ConvergenceDiagnostics", "rate", "rates.rate"),
-    ("ConvergenceDiagnostics", "sensitivity", "rates.sensitivity"),
-    ("ConvergenceDiagnostics", "decay", "rates.decay"),
-    ("RateStudy", "errors", "rates.errors"),
-    ("RateStudy", "selection", "rates.selection"),
-]
-
 
 def panels_of(result: object, kind: str | None = None, **options: Any) -> list[Panel]:
     """The panels of one kind of figure."""
-    classes = {cls.__name__ for cls in type(result).__mro__}
-    homes = {name: home for cls, name, home in KINDS if cls in classes}
+    entry = registry.entry_of(result)
+    homes = entry.figures if entry else {}
     what = type(result).__name__
     if not homes:
         raise InputError(f"There is no figure of a {what}. Pass a fitted model or a study.")
@@ -59,8 +28,7 @@ def panels_of(result: object, kind: str | None = None, **options: Any) -> list[P
             f"A {what} has no figure of kind {kind!r}.{suggestion(kind, homes)} "
             f"Its kinds are {', '.join(homes)}."
         )
-    module, function = homes[kind].split(".")
-    panels = getattr(import_module(f"{__package__}.{module}"), function)(result, **options)
+    panels = registry.load(homes[kind])(result, **options)
     if not panels:
         raise InputError(f"This {what} has nothing to show in a figure of kind {kind!r}.")
     return list(panels)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..errors import InputError
+from ..registry import default_name
 from ..threads import lazy
 from . import provenance
 from .output import PathLike, check_outputs, check_targets, write_files
 from .pdf import PdfUnavailableError, to_pdf
-from .results import default_name, jsonable, tables_of, to_rds, unique
+from .results import jsonable, tables_of, to_rds, unique
 
 if TYPE_CHECKING:
     from .outline import Outline

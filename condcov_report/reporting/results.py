@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..registry import default_name as default_name
+
 
 def unique(names: Iterable[str]) -> list[str]:
     """The names, with _2, _3, ... after those that repeat an earlier one."""
@@ -22,12 +24,6 @@ def unique(names: Iterable[str]) -> list[str]:
             candidate = f"{name}_{copy}"
         found[candidate] = None
     return list(found)
-
-
-def default_name(result: object) -> str:
-    """The class's name in snake case: kernel_sir."""
-    words = type(result).__name__.replace("Regressor", "s")  # varying_coefficients
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", words).lower()
 
 
 def tables_of(result: Any) -> dict[str, pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...registry import entry_of, is_a, load
 from ..document import Block, Formula
 from ..wording import count, math, number
 
@@ -26,22 +27,11 @@ _LOUBES = (
     "Theory and Methods 49, 4536–4558."
 )
 _EIGENPROBLEM = r"Mv=\lambda\,\mathrm{Cov}(X)\,v"
-_NAMES = {
-    "KernelSIR": "kernel inverse regression",
-    "SparseSIR": "sparse inverse regression",
-    "SIR": "sliced inverse regression",
-    "SAVE": "sliced average variance estimation",
-    "PHD": "the method of principal Hessian directions",
-}
 _SCALES = {
     "rank": "the response's ranks, scaled to lie between 0 and 1",
     "standard": "the response in standard deviations",
     "raw": "the response in its own units",
 }
-
-
-def is_a(model: object, *classes: str) -> bool:
-    return any(cls.__name__ in classes for cls in type(model).__mro__)
 
 
 def sees_spread(model: object) -> bool:
@@ -50,7 +40,8 @@ def sees_spread(model: object) -> bool:
 
 
 def method_name(model: object) -> str:
-    return next((text for cls, text in _NAMES.items() if is_a(model, cls)), "inverse regression")
+    entry = entry_of(model)
+    return entry.method if entry else "inverse regression"
 
 
 def _smoother(model: Any) -> str:
@@ -132,49 +123,58 @@ def of_covariance(model: Any) -> Text:
     return blocks, [_LOUBES]
 
 
-def _matrix(model: Any) -> Text:
-    """How the matrix M of a method of directions is made."""
-    if is_a(model, "KernelSIR"):
-        sigma = math(r"\hat{\Sigma}")
-        return [
-            f"Here {math('M')} is the kernel estimate {sigma}, described below. The number of "
-            "directions is tested by the chi-squared test of Li (1991), with the smoother's "
-            "effective degrees of freedom in place of the number of slices."
-        ], [LI_1991]
-    whitened = f"On predictors {math('Z')} whitened to unit covariance"
-    if is_a(model, "PHD"):
-        target = (
-            "the residual of a linear regression"
-            if model.target == "residuals"
-            else "the centred response"
-        )
-        return [
-            f"{whitened}, and with {math('r')} {target}, {math('M')} is that of Li (1992),",
-            Formula(r"\dfrac{1}{n}\sum_{k=1}^{n}r_k Z_k Z_k^{\top},"),
-            "and the directions are ordered by the absolute size of its eigenvalues.",
-        ], [LI_1992]
+_WHITENED = f"On predictors {math('Z')} whitened to unit covariance"
+
+
+def kernel_matrix(model: Any) -> Text:
+    sigma = math(r"\hat{\Sigma}")
+    return [
+        f"Here {math('M')} is the kernel estimate {sigma}, described below. The number of "
+        "directions is tested by the chi-squared test of Li (1991), with the smoother's "
+        "effective degrees of freedom in place of the number of slices."
+    ], [LI_1991]
+
+
+def hessian(model: Any) -> Text:
+    residuals = model.target == "residuals"
+    target = "the residual of a linear regression" if residuals else "the centred response"
+    return [
+        f"{_WHITENED}, and with {math('r')} {target}, {math('M')} is that of Li (1992),",
+        Formula(r"\dfrac{1}{n}\sum_{k=1}^{n}r_k Z_k Z_k^{\top},"),
+        "and the directions are ordered by the absolute size of its eigenvalues.",
+    ], [LI_1992]
+
+
+def _slices(model: Any) -> str:
     cut = (
         f"The rows are cut by the response into {count(model.n_slices_, 'slice')}, of which slice "
         f"{math('s')} holds the share {math('f_s')}."
     )
     if getattr(model, "groups", None) is not None:
         cut += " Each group is centred and sliced on its own, and their covariances are pooled."
-    if is_a(model, "SAVE"):
-        return [
-            f"{cut} {whitened}, {math('M')} is that of Cook and Weisberg (1991),",
-            Formula(r"\sum_{s}f_s\,\left(I-\mathrm{Cov}(Z\mid s)\right)^2."),
-        ], [_COOK_WEISBERG]
+    return cut
+
+
+def sliced_covariances(model: Any) -> Text:
+    return [
+        f"{_slices(model)} {_WHITENED}, {math('M')} is that of Cook and Weisberg (1991),",
+        Formula(r"\sum_{s}f_s\,\left(I-\mathrm{Cov}(Z\mid s)\right)^2."),
+    ], [_COOK_WEISBERG]
+
+
+def sliced_means(model: Any) -> Text:
     mean = math(r"\bar{X}_s")
     return [
-        f"{cut} With {mean} the mean of the centred predictors in it (Li, 1991),",
+        f"{_slices(model)} With {mean} the mean of the centred predictors in it (Li, 1991),",
         Formula(r"M=\sum_{s}f_s\,\bar{X}_s\bar{X}_s^{\top}."),
     ], [LI_1991]
 
 
 def of_directions(model: Any) -> Text:
-    if not is_a(model, "KernelSIR", "SIR", "SAVE", "PHD"):
+    entry = entry_of(model)
+    if entry is None or entry.method_text is None:
         return [], []  # The method's own section describes it.
-    matrix, references = _matrix(model)
+    matrix, references = load(entry.method_text)(model)
     blocks: list[Block] = [
         f"The response is taken to depend on the predictors {math('X')} only through {math('d')} "
         "linear combinations, by a link of unknown form:",
