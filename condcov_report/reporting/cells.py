@@ -28,6 +28,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "integer": lambda value: wording.fixed(value, 0),
     "text": str,
     "verdict": str,
+    "interval": str,
 }
 _NUMERAL = re.compile(r"[<>−+-]?\d[\d,]*(\.\d+%?|%?)(×10\S+)?")
 
@@ -69,9 +70,8 @@ def columns_of(table: Table) -> list[Column]:
             for value, absent in zip(values, values.isna(), strict=True)
         ]
         numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
-        kind = (
-            "verdict" if style == "verdict" else "number" if numeric and style != "text" else "text"
-        )
+        numeric = style == "interval" or (numeric and style != "text")
+        kind = "verdict" if style == "verdict" else "number" if numeric else "text"
         if header == "P value":
             header = "p-value"
         found.append(

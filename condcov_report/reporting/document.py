@@ -13,19 +13,29 @@ import pandas as pd
 if TYPE_CHECKING:
     from ..plotting.panel import Panel
 
-Format = Literal["number", "fixed", "percent", "p", "integer", "text", "verdict"]
-Question = Literal["matters", "sure", "beware"]
+Format = Literal["number", "fixed", "percent", "p", "integer", "text", "verdict", "interval"]
+Question = Literal["matters", "predicts", "sure", "beware"]
+
+# How much a caution weighs. Page one shows the three weightiest.
+MINOR, ORDINARY, GRAVE = 1, 2, 3
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A sentence or two for page one: what matters, how sure it is, or what to beware of.
+    """A sentence or two: what matters, how well it predicts, how sure it is, or a caution.
 
-    It also opens its own section. Page one has limited room, so give the weightiest first.
+    Page one has limited room, so give the weightiest first. A finding that is not on page one
+    opens its own section. A caution's `action` is a sentence on what the reader can do about it.
     """
 
     question: Question
     text: str
+    action: str = ""
+    weight: int = ORDINARY
+
+    @property
+    def whole(self) -> str:
+        return f"{self.text} {self.action}".strip()
 
 
 @dataclass(frozen=True)
@@ -90,13 +100,26 @@ Block = str | Heading | Bullets | Code | Formula | Table | Figure  # A str is a 
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """One numbered section. `methods` and `references` are gathered at the report's end."""
+    """One subject of a report.
+
+    Attributes
+    ----------
+    blocks : what stands in the body. Without any, the body has no such section.
+    methods, references : the full methods, which are gathered in the appendix
+    appendix : what stands in the appendix, under the same title
+    paragraph : sentences for a manuscript's methods, in the past tense and without formulas
+    needs : for each term, whether this section says that the response depends on it. Where two
+        models differ, page one says why.
+    """
 
     title: str
     blocks: Sequence[Block] = ()
     findings: Sequence[Finding] = ()
     methods: Sequence[Block] = ()
     references: Sequence[str] = ()
+    appendix: Sequence[Block] = ()
+    paragraph: str = ""
+    needs: Mapping[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +130,7 @@ class Chapter:
     would not tell it from another section.
     """
 
-    number: int
+    number: int | str  # 1, 2, … in the body, and A1, A2, … in the appendix.
     section: Section
     result: str | None = None
     subject: str | None = None

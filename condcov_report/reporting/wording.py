@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from math import isinf, isnan
+from math import floor, isinf, isnan, log10
 
 # Unicode reserves these noncharacters for a program's own use, so they mark spans inside an
 # ordinary string, which f-strings can then assemble.
@@ -116,3 +116,26 @@ def p_clause(p: float) -> str:
 
 def interval(low: float, high: float, digits: int = 3) -> str:
     return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def value(x: float) -> str:
+    """A value of a variable. A whole number below 10000 has no comma, as it may be a year."""
+    if abs(x) < 1e15 and x == round(x):
+        return f"{x:z{',' * (abs(x) >= 1e4)}.0f}".replace("-", "−")
+    return number(x).replace(",", "") if abs(x) < 1e4 else number(x)
+
+
+def alike(*values: float, spread: float) -> list[str]:
+    """Numbers to the same decimals: those that give `spread`, an interval's width, two digits."""
+    if not 1e-4 <= spread < 1e7:
+        return [number(x) for x in values]
+    decimals = max(0, 1 - floor(log10(spread)))
+    return [fixed(x, decimals) for x in values]
+
+
+def estimate(point: float, low: float, high: float, *, spelt: bool = False) -> str:
+    """ "4.1 (3.2 to 5.0)" or, `spelt` out, "4.1 (95% interval 3.2 to 5.0)"."""
+    centre, start, end = alike(point, low, high, spread=high - low)
+    if isnan(low) or isnan(high):
+        return centre
+    return f"{centre} ({'95% interval ' * spelt}{start} to {end})"

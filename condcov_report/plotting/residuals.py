@@ -1,0 +1,75 @@
+"""Residuals against fitted values and against predictors, for any regression."""
+
+from collections.abc import Mapping
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import marks
+from .panel import MEDIUM, Panel
+from .style import BLUE, GREY, LIGHT
+from .trend import trend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_COLUMNS, POINTS_A_CELL = 12, 400
+_ACROSS, _DOWN = 3, 2
+_GAP, _HEAD = 0.06, 0.22  # Beside a cell and above it, as shares of its width and height.
+_REACH = 0.99  # A cell's height holds this share of the residuals, so that a trend stays visible.
+
+
+def against_fitted(fitted: np.ndarray, residuals: np.ndarray, xlabel: str, ylabel: str) -> Panel:
+    """The residuals with their local average. The labels name the two scales."""
+
+    def draw(ax: "Axes") -> None:
+        marks.zero_line(ax)
+        marks.scatter(ax, fitted, residuals)
+        curve = trend(fitted, residuals[:, None])
+        ax.plot(curve.at, curve.mean[:, 0], color=BLUE)
+        ax.set(xlabel=xlabel, ylabel=ylabel)
+
+    return Panel(draw, height=2.1, label="residuals against fitted values")
+
+
+def against_columns(residuals: np.ndarray, columns: Mapping[str, np.ndarray]) -> list[Panel]:
+    """A small plot for each of the first twelve columns, from its least value to its greatest.
+
+    Six plots share one set of axes, since a figure's time goes by the number of axes.
+    """
+    names, size = list(columns)[:MAX_COLUMNS], _ACROSS * _DOWN
+    groups = [names[start : start + size] for start in range(0, len(names), size)]
+    return [
+        Panel(
+            partial(_draw_cells, residuals, {name: columns[name] for name in group}),
+            MEDIUM,
+            0.1 + ceil(len(group) / _ACROSS),
+            f"residuals against {', '.join(group)}",
+        )
+        for group in groups
+    ]
+
+
+def _draw_cells(residuals: np.ndarray, columns: Mapping[str, np.ndarray], ax: "Axes") -> None:
+    reach = np.quantile(np.abs(residuals), _REACH) or 1.0
+    heights = (residuals / reach).clip(-1, 1) / 2
+    drawn = marks.thin(len(residuals), POINTS_A_CELL)
+    points, curves, zeros, gap = [], [], [], [[np.nan, np.nan]]
+    for k, (label, x) in enumerate(zip(marks.labels(columns, 16), columns.values(), strict=True)):
+        corner = np.array([k % _ACROSS * (1 + 2 * _GAP), -(k // _ACROSS) * (1 + _HEAD)])
+        across = (x - x.min()) / (np.ptp(x) or 1.0)
+        curve = trend(across, residuals[:, None] / reach)
+        points.append(np.column_stack([across[drawn], heights[drawn]]) + corner)
+        curves += [np.column_stack([curve.at, curve.mean[:, 0].clip(-1, 1) / 2]) + corner, gap]
+        zeros += [np.array([[0, 0], [1, 0]]) + corner, gap]
+        ax.text(corner[0], corner[1] + 0.54, label, fontsize=8, parse_math=False)
+    ax.plot(*np.vstack(zeros).T, color=GREY, linewidth=0.5, zorder=1.5)
+    cloud = np.vstack(points)
+    marks.scatter(ax, *cloud.T, color=LIGHT, most=len(cloud), markersize=1.8, alpha=0.8)
+    ax.plot(*np.vstack(curves).T, color=BLUE, linewidth=1.2)
+    rows = ceil(len(columns) / _ACROSS)
+    ax.set_xlim(-_GAP, _ACROSS * (1 + 2 * _GAP) - _GAP)
+    ax.set_ylim(0.45 - rows * (1 + _HEAD) + _HEAD, 0.5 + _HEAD)
+    ax.set_axis_off()
