@@ -16,7 +16,7 @@ from scipy.special import chdtrc, fdtrc, ndtr
 from ..data import ModelData
 from ..data.moments import project
 from ..data.redundancy import probe
-from ..reduction.series.long_run import LongRun
+from ..engine.variances.cosines import Cosines
 from ..smoothing.scales import rank_scale
 from ..threads import sum_blocks
 from .probes import leading
@@ -213,7 +213,7 @@ def serial_dependence(data: ModelData, products: np.ndarray, key: str | None, re
     varies = gram.diagonal() > 1e-20
     if not varies.any():
         return Check(name, SKIPPED, np.nan, "The fit is exact, so no error can be dependent.")
-    long_run, spread = LongRun(data.n), np.sqrt(gram.diagonal()[varies])
+    long_run, spread = Cosines(data.n), np.sqrt(gram.diagonal()[varies])
     inflation = float(np.mean((long_run.project(products)[:, varies] / spread) ** 2))
     correlation = gram[np.ix_(varies, varies)] / np.outer(spread, spread)
     distinct = len(spread) ** 2 / np.sum(correlation**2)

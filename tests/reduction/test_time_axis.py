@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from condcov_report import InputError
-from condcov_report.reduction.series.axis import time_axis
+from condcov_report.engine.variances.axis import time_axis
 
 MONTHS = pd.date_range("2019-01-01", periods=40, freq="MS")
 DAYS = pd.date_range("2021-03-01", periods=40)

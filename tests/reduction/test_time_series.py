@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 import condcov_report as ccr
-from condcov_report.reduction.series.long_run import LongRun
+from condcov_report.engine.variances.cosines import Cosines
 from validation.studies import time_series as study
 
 DESIGN = ccr.designs.autoregression()
@@ -74,7 +74,7 @@ def test_the_order_the_intervals_and_the_tests():
 
 def test_the_long_run_variance_of_an_autoregression():
     rows = lfilter([1], [1, -0.5], np.random.default_rng(0).standard_normal((3000, 300)), axis=0)
-    long_run = LongRun(3000)
+    long_run = Cosines(3000)
     projections = long_run.project(rows + 1e6)
     assert np.mean(projections**2) == pytest.approx(4, rel=0.03)
     sums = np.zeros((long_run.batches, 300))

@@ -11,6 +11,7 @@ from ...covariance.kernel_fit import MIN_ROWS
 from ...data import ModelData
 from ...data.columns import as_factor, as_frame, read_values
 from ...data.expressions import Expression, tokenize
+from ...engine.variances.axis import TimeAxis, later_steps, time_axis
 from ...errors import InputError
 from ...threads import lazy
 from ..directions import Spectrum
@@ -18,7 +19,6 @@ from ..kernel_sir import KernelSIR
 from ..selection.hidden import HiddenDirections
 from ..selection.term_tests import TermTest
 from . import inference, lagging
-from .axis import TimeAxis, later_steps, time_axis
 from .lagging import LaggedData, Order, history
 from .order import BLOCKS, FIRST_BLOCKS, compare_orders
 

@@ -11,13 +11,13 @@ from scipy.special import chdtri
 from ...covariance.estimates import for_errors
 from ...data import ModelData
 from ...data.moments import project
+from ...engine.variances.cosines import Cosines
 from ...smoothing.smoother import Smoother
 from ...threads import blocks
 from ..directions import Spectrum, inverse_mean_influence
 from ..selection.hidden import HiddenDirections
 from ..selection.term_tests import Innovations, TermTest
 from .lagging import LaggedData
-from .long_run import LongRun
 from .order import response_scores
 
 _COLUMNS_AT_ONCE = 32  # Each batch of rows holds this many rows of a p × p matrix.
@@ -27,7 +27,7 @@ _SHARE_SCORES = 6
 
 def entry_errors(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np.ndarray:
     """Each entry's standard error, from the long-run variance of x_i x_j − e_i e_j."""
-    long_run, x = LongRun(len(X)), X - centre
+    long_run, x = Cosines(len(X)), X - centre
     e = for_errors(smoother).apply(X, centre, residual=True).values
     parts = [
         long_run.variance(
@@ -40,7 +40,7 @@ def entry_errors(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np.nd
 
 def share_inference(data: ModelData, smoother: Smoother) -> tuple[np.ndarray, np.ndarray]:
     """The standard error of each column's explained share, and the p-value of having none."""
-    long_run, x = LongRun(data.n), (data.X - data.mean) / data.sd
+    long_run, x = Cosines(data.n), (data.X - data.mean) / data.sd
     left = (for_errors(smoother).apply(data.X, data.mean, residual=True).values / data.sd) ** 2
     influence = left - left.mean(axis=0) * x * x
     std_error = np.sqrt(long_run.variance(long_run.project(influence)) / (data.n - 1))
@@ -55,7 +55,7 @@ def share_inference(data: ModelData, smoother: Smoother) -> tuple[np.ndarray, np
 
 def hidden_directions(found: HiddenDirections) -> HiddenDirections:
     """The search for independent rows, with each p-value weakened by its products' dependence."""
-    order, long_run = np.argsort(found.rows), LongRun(len(found.rows))
+    order, long_run = np.argsort(found.rows), Cosines(len(found.rows))
     df, tried = found.data.p * (found.data.p + 1) / 2, []
     for one in found.tried:
         bend = found.scores(one) ** 2
@@ -73,7 +73,7 @@ def loading_variances(
     data: ModelData, smoother: Smoother, spectrum: Spectrum, d: int
 ) -> np.ndarray:
     """The variances of d directions' raw and standardised loadings: (2, d, p)."""
-    long_run = LongRun(data.n)
+    long_run = Cosines(data.n)
     e = for_errors(smoother).apply(data.X, data.mean, residual=True).values
     sums = np.zeros((long_run.batches, 2, d, data.p))
     for rows in blocks(slice(0, data.n), data.p):
@@ -92,7 +92,7 @@ def dimension_test(
     each function of the response that the first d leave unexplained. For independent rows each
     product has variance 1. `inflation` is their mean long-run variance.
     """
-    long_run, count = LongRun(data.n), int(np.clip(round(df), 1, _MOST_SCORES))
+    long_run, count = Cosines(data.n), int(np.clip(round(df), 1, _MOST_SCORES))
     scores = response_scores(data.y, count, data.levels is not None)
     spread, axes = np.linalg.eigh(scores.T @ scores / data.n)
     varies = spread > 1e-9 * spread[-1]
@@ -132,7 +132,7 @@ class SerialTest(TermTest):
 
     def p_values(self, model: Innovations, names: Sequence[str]) -> dict[str, np.ndarray]:
         sample, cross = self.sample, self.independent.cross
-        n, long_run = len(sample.X), LongRun(len(sample.X))
+        n, long_run = len(sample.X), Cosines(len(sample.X))
         fitted = project(sample.X, sample.mean, cross.T @ model.precision)
         residuals = self.independent.scores(slice(None)) - fitted
         n_columns = sum(map(len, model.terms.values()))

@@ -15,10 +15,10 @@ from numpy.polynomial.chebyshev import chebvander
 from scipy import linalg
 
 from ...data import ModelData
+from ...engine.variances.cosines import Cosines
 from ...smoothing.scales import rank_scale
 from ...threads import map_tasks
 from .lagging import Order, lag_series
-from .long_run import LongRun
 
 BLOCKS, FIRST_BLOCKS = 10, 4  # The first blocks are only ever learnt from.
 _SCORES = 4
@@ -56,7 +56,7 @@ def compare_orders(
     excess = np.hstack(losses)
     error = excess.mean(axis=0)
     excess -= excess[:, [error.argmin()]]
-    long_run = LongRun(len(excess))
+    long_run = Cosines(len(excess))
     spread = np.sqrt(long_run.variance(long_run.project(excess)) / len(excess))
     mean = excess.mean(axis=0)
     chosen = np.arange(len(orders)) == np.lexsort([error, widths, mean > spread])[0]

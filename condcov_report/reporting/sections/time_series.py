@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ...engine.variances.cosines import Cosines
 from ...plotting import time_series as figures
-from ...reduction.series.long_run import LongRun
 from ..document import Block, Figure, Finding, Section, Table
 from ..wording import count, listing, math, name, percent
 
@@ -131,7 +131,7 @@ def _methods(model: "TimeSeriesSIR") -> list[Block]:
         text,
         "The series are taken to be stationary. Standard errors and tests use long-run "
         "variances, from the projections of each row's influence on the "
-        f"{LongRun(model.data_.n).df} slowest cosines (Lazarus, Lewis, Stock and Watson, 2018). "
+        f"{Cosines(model.data_.n).df} slowest cosines (Lazarus, Lewis, Stock and Watson, 2018). "
         "The tests are then referred to F distributions, and standard errors are widened so that "
         "a 95% interval is Student's. They hold for the chosen number of lags.",
     ]

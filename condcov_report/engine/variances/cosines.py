@@ -15,7 +15,7 @@ _BATCHES_A_COSINE = 4
 
 
 @dataclass(frozen=True)
-class LongRun:
+class Cosines:
     """For n rows in time order. They are first summed in batches far shorter than any wave."""
 
     n: int
@@ -30,33 +30,33 @@ class LongRun:
         return min(self.n, _BATCHES_A_COSINE * self.df)
 
     @cached_property
-    def _edges(self) -> np.ndarray:
+    def edges(self) -> np.ndarray:
         return self.n * np.arange(self.batches + 1) // self.batches
 
     @cached_property
-    def _cosines(self) -> np.ndarray:
+    def waves(self) -> np.ndarray:
         """(ν, batches): orthonormal over the rows, and blind to their mean."""
-        sizes, middles = np.diff(self._edges), (self._edges[1:] + self._edges[:-1]) / (2 * self.n)
+        sizes, middles = np.diff(self.edges), (self.edges[1:] + self.edges[:-1]) / (2 * self.n)
         waves = np.cos(np.pi * np.outer(np.arange(1, self.df + 1), middles))
         waves -= (waves @ sizes / self.n)[:, None]
         return waves / np.sqrt(waves**2 @ sizes)[:, None]
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """(ν, k) the projections of the k columns of `values`."""
-        return self.project_sums(np.add.reduceat(values, self._edges[:-1], axis=0))
+        return self.project_sums(np.add.reduceat(values, self.edges[:-1], axis=0))
 
     def add_rows(self, sums: np.ndarray, rows: slice, values: np.ndarray) -> None:
         """Add some rows' values to their batches' `sums`, for values too many to hold at once."""
-        edges = self._edges.clip(rows.start, rows.stop) - rows.start
+        edges = self.edges.clip(rows.start, rows.stop) - rows.start
         filled = np.flatnonzero(np.diff(edges))
         sums[filled] += np.add.reduceat(values, edges[filled], axis=0)
 
     def project_sums(self, sums: np.ndarray) -> np.ndarray:
-        return np.tensordot(self._cosines, sums, axes=1)
+        return np.tensordot(self.waves, sums, axes=1)
 
     def project_products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """(ν, j, k) the projections of each column of `left` times each column of `right`."""
-        spans = map(slice, self._edges[:-1], self._edges[1:])
+        spans = map(slice, self.edges[:-1], self.edges[1:])
         return self.project_sums(np.array([left[at].T @ right[at] for at in spans]))
 
     def variance(self, projections: np.ndarray) -> np.ndarray:

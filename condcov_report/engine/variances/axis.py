@@ -11,6 +11,8 @@ from ...errors import InputError
 
 _SLACK = 0.25  # Of a step. Months differ in length, and clocks change.
 _WEEK_IS_SEEN = 20  # With this many daily rows and none at a weekend, weekends are no gaps.
+_FIRST_LOOK = 1000  # Rows among which most columns already show a tie, which saves a sort.
+_LEAST_REGULAR = 0.7  # The share of single steps. Working days with holidays have about 0.78.
 _SEASONS = (4, 5, 7, 12, 24, 48, 52)
 
 # Times as numbers, and the lengths of the calendar's cycles in the same unit.
@@ -32,6 +34,25 @@ def time_axis(column: pd.Series) -> TimeAxis:
         )
     # "01/02/2020" may be a day or a month after "01/01/2020": the fewest gaps decide.
     return min(readings, key=lambda axis: np.count_nonzero(np.diff(np.sort(axis.steps)) > 1))
+
+
+def time_values(column: pd.Series) -> np.ndarray:
+    """Numbers in the order of the times: whole steps, where the times lie on a regular grid."""
+    try:
+        return time_axis(column).steps.astype(float)
+    except InputError:
+        return _readings(column)[0][0]
+
+
+def evenly_spaced(values: np.ndarray) -> bool:
+    """Whether numbers are distinct and lie on a grid with few gaps, as the times of a series do."""
+    if len(values) < 3 or len(np.unique(values[:_FIRST_LOOK])) < len(values[:_FIRST_LOOK]):
+        return False
+    apart = np.diff(np.sort(values))
+    step = np.median(apart)
+    if not apart.min() > (1 - _SLACK) * step:
+        return False
+    return bool(np.mean(apart < (1 + _SLACK) * step) >= _LEAST_REGULAR)
 
 
 def later_steps(fitted: pd.Series, new: pd.Series) -> np.ndarray:

@@ -1,0 +1,195 @@
+"""Rows in time: long-run variances by equal-weighted cosines, after prewhitening."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...data import ModelData
+from ...errors import InputError
+from .axis import time_values
+from .base import MOST_LEVERAGE, Folds, Resample, Variance, rooted
+from .correlation import WorkingCorrelation, autoregressive
+from .cosines import Cosines
+from .rows import Rows, group_sums, whole, width
+
+_LEAST_TIMES = 8  # Two cosines of four batches each.
+# The cosines of a longer series are so slow that prewhitening changes no variance by 1%, at an
+# autocorrelation of 0.9.
+_PREWHITENED_TIMES = 20_000
+_MOST_PERSISTENCE = 0.97  # Andrews and Monahan's (1992) bound on prewhitening.
+_FIRST_TRAINING = 0.5  # The share of the times that is only ever learnt from.
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LongRun(Variance):
+    """Rows near one another in time may be correlated. The rows may stand in any order.
+
+    Rows of one time are summed first, so a panel without clusters gets Driscoll and Kraay's
+    variance. Only the order of the times counts here: a gap can only weaken the dependence.
+    """
+
+    kind = "long-run"
+    role = "time"
+    unit = "times"
+    dependent = True
+    per_row = (*Variance.per_row, "times")
+
+    times: np.ndarray  # (n,) numbers
+
+    @classmethod
+    def read(cls, data: ModelData) -> dict[str, Any]:
+        column = data.roles["time"]
+        times = time_values(column)
+        if (count := len(np.unique(times))) < _LEAST_TIMES:
+            raise InputError(
+                f"{column.name!r} has {count} distinct times, and a long-run variance takes at "
+                f"least {_LEAST_TIMES}. For a short panel, give its subjects as cluster."
+            )
+        return {"times": times}
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """(n,) each row's rank among the distinct times."""
+        return np.unique(self.times, return_inverse=True)[1]
+
+    @cached_property
+    def cosines(self) -> Cosines:
+        return Cosines(int(self.steps.max()) + 1)
+
+    @cached_property
+    def _batch(self) -> np.ndarray:
+        return np.searchsorted(self.cosines.edges, self.steps, side="right") - 1
+
+    @property
+    def n_units(self) -> int:
+        return self.cosines.n
+
+    @property
+    def df(self) -> float:
+        return self.cosines.df
+
+    def independence(self) -> str:
+        return (
+            f"The rows are taken as a series of {self.n_units:,} times"
+            f"{self.named('time', ' along ')}: neighbours may be correlated, and only rows far "
+            "apart are taken to be independent."
+        )
+
+    def sums(self, scores: Rows, leverage: np.ndarray | None = None) -> np.ndarray:
+        scores, cosines = self.without_leverage(scores, leverage), self.cosines
+        gain = np.full(cosines.df, np.sqrt(cosines.n / cosines.df))
+        if cosines.n > _PREWHITENED_TIMES:
+            batches = group_sums(scores, self._batch, cosines.batches)
+            return gain[:, None] * cosines.project_sums(batches.reshape(cosines.batches, -1))
+        series = group_sums(scores, self.steps, cosines.n).reshape(cosines.n, -1)
+        # Prewhitening and recolouring, in the frequency domain: each cosine is scaled by how far
+        # an AR(1) spectrum has fallen between zero and that cosine's frequency.
+        rho = persistence(series)
+        frequency = np.pi * np.arange(1, cosines.df + 1) / cosines.n
+        gain *= np.sqrt(1 - 2 * rho * np.cos(frequency) + rho**2) / (1 - rho)
+        return gain[:, None] * cosines.project(series)
+
+    def covariance(self, design: Rows, residuals: np.ndarray, bread: np.ndarray) -> np.ndarray:
+        """A fit that bends along time takes the slow waves out of its own residuals.
+
+        The sums are scaled up by the share that it would take out of white noise.
+        """
+        root, rows = rooted(design, bread)
+        sums = self.sums(lambda at: rows(at) * residuals[at, None])
+        grams, waves = self._batch_grams(rows), self._waves
+        full = np.tensordot(np.sum(waves**2, axis=0), grams, axes=1)
+        lost = np.sum([each @ each for each in np.tensordot(waves, grams, axes=1)], axis=0)
+        spread, axes = np.linalg.eigh(full)
+        kept = spread > 1e-10 * spread[-1]
+        half, inverse = axes[:, kept] * spread[kept] ** 0.5, axes[:, kept] / spread[kept] ** 0.5
+        share, turn = np.linalg.eigh(inverse.T @ lost @ inverse)
+        gain = 1 / np.sqrt(1 - share.clip(0, MOST_LEVERAGE))
+        sums = sums @ (inverse @ turn * gain) @ (root @ half @ turn).T
+        return sums.T @ sums
+
+    def contrast_df(self, design: Rows, bread: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        """Satterthwaite's: a contrast that a short stretch decides has few degrees of freedom."""
+        root, rows = rooted(design, bread)
+        grams, waves, found = self._batch_grams(rows), self._waves, []
+        for direction in contrasts @ root:
+            shared = grams @ direction
+            terms = (waves * (shared @ direction)) @ waves.T
+            terms -= (waves @ shared) @ (waves @ shared).T
+            square = np.sum(terms**2)
+            found.append(terms.trace() ** 2 / square if square > 0 else self.df)
+        return np.clip(found, 1, self.df)
+
+    def load_moments(self, loads: Callable[[slice], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Each cosine stands for one stretch of the series."""
+        stretch = self.steps * self.cosines.df // self.n_units
+        shares = group_sums(lambda rows: loads(rows) ** 2, stretch, self.cosines.df)
+        return shares.sum(axis=0) ** 2, np.sum(shares**2, axis=0)
+
+    @property
+    def _waves(self) -> np.ndarray:
+        return self.cosines.waves * np.sqrt(self.cosines.n / self.cosines.df)
+
+    def _batch_grams(self, rows: Rows) -> np.ndarray:
+        """(batches, k, k) ZᵀZ over each batch of times."""
+        k = width(rows)
+        grams, step = np.zeros((self.cosines.batches, k, k)), 2**22 // k
+        for start in range(0, self.n, step):
+            at = slice(start, min(start + step, self.n))
+            block = rows(at) if callable(rows) else whole(rows, self.n)[at]
+            order = np.argsort(self._batch[at], kind="stable")
+            present, first = np.unique(self._batch[at][order], return_index=True)
+            for batch, part in zip(present, np.split(block[order], first[1:]), strict=True):
+                grams[batch] += part.T @ part
+        return grams
+
+    def working_correlation(
+        self, residuals: np.ndarray, design: np.ndarray | None = None
+    ) -> WorkingCorrelation:
+        if self.weights is not None:
+            return WorkingCorrelation()
+        return autoregressive(residuals, self.times, design=design)
+
+    def folds(self, k: int, seed: int = 0) -> Folds:
+        """The later half of the times in k stretches, each forecast from all that came before."""
+        edges = np.unique(np.linspace(_FIRST_TRAINING * self.n_units, self.n_units, k + 1).round())
+        stretch = np.searchsorted(edges, self.steps, side="right")
+        return [
+            (np.flatnonzero(stretch < j), np.flatnonzero(stretch == j))
+            for j in range(1, len(edges))
+        ]
+
+    def resample(self, rng: np.random.Generator) -> Resample:
+        """Circular blocks, one for each cosine, so that both allow for the same dependence."""
+        count, length = self.n_units, -(-self.n_units // self.cosines.df)
+        starts = rng.integers(count, size=self.cosines.df)
+        drawn = ((starts[:, None] + np.arange(length)) % count).ravel()[:count]
+        sizes = np.bincount(self.steps)
+        times = np.repeat(np.arange(count), sizes[drawn])
+        shift = (np.cumsum(sizes) - sizes)[drawn] - (np.cumsum(sizes[drawn]) - sizes[drawn])
+        rows = np.argsort(self.steps, kind="stable")[np.arange(len(times)) + shift[times]]
+        return Resample(rows, replace(self.take(rows), times=times.astype(float)))
+
+    def subsample(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        """One stretch of consecutive times."""
+        length = int(np.clip(round(size * self.n_units / self.n), 1, self.n_units))
+        start = rng.integers(self.n_units - length + 1)
+        return np.flatnonzero((self.steps >= start) & (self.steps < start + length))
+
+
+def persistence(series: np.ndarray) -> float:
+    """The columns' mean lag-one autocorrelation, which no recombination of them changes."""
+    series = series - series.mean(axis=0)
+    norms = np.linalg.norm(series, axis=0)
+    series = series[:, norms > 0] / norms[norms > 0]
+    if not series.size:
+        return 0.0
+    if 4 * series.shape[1] < len(series):  # With fewer rows, decorrelated columns are mere noise.
+        spread, axes = np.linalg.eigh(series.T @ series)
+        kept = spread > 1e-10 * spread[-1]
+        series = series @ (axes[:, kept] / np.sqrt(spread[kept]))
+    rho = np.vdot(series[1:], series[:-1]) / series.shape[1]
+    # Kendall's correction for the estimate's bias towards zero.
+    return float(np.clip(rho + (1 + 3 * rho) / len(series), 0, _MOST_PERSISTENCE))

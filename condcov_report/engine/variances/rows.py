@@ -1,0 +1,71 @@
+"""Passes over rows that are given as an array, or made one block at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from ...threads import blocks
+
+# An (n, k) array, or a function from a slice of the rows to that part of it.
+Rows = np.ndarray | Callable[[slice], np.ndarray]
+
+_LEAST_BLOCK = 8192  # Rows. Smaller blocks spend their time on setting up the sparse product.
+
+
+def reader(values: Rows) -> Callable[[slice], np.ndarray]:
+    """The function from a slice of rows to their (rows, k) values."""
+    if callable(values):
+        return values
+    return values.reshape(len(values), -1).__getitem__
+
+
+def width(values: Rows) -> int:
+    return reader(values)(slice(0, 1)).shape[1]
+
+
+def whole(values: Rows, n: int) -> np.ndarray:
+    """All n rows as one array."""
+    if not callable(values):
+        return values.reshape(n, -1)
+    return np.vstack([values(rows) for rows in blocks(slice(0, n), width(values))])
+
+
+def group_sums(values: Rows, codes: np.ndarray, n_groups: int) -> np.ndarray:
+    """(n_groups, k) the sum of the rows that have each code."""
+    n = len(codes)
+    if not callable(values):
+        if values.ndim == 1:
+            return np.bincount(codes, values, n_groups)
+        return _indicators(codes, n_groups) @ values
+    sums = np.zeros((n_groups, width(values)))
+    for start in range(0, n, _LEAST_BLOCK):
+        rows = slice(start, min(start + _LEAST_BLOCK, n))
+        block = np.vstack([values(part) for part in blocks(rows, sums.shape[1])])
+        present, local = np.unique(codes[rows], return_inverse=True)
+        sums[present] += _indicators(local, len(present)) @ block
+    return sums
+
+
+def _indicators(codes: np.ndarray, n_groups: int) -> csc_array:
+    n = len(codes)
+    return csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(n_groups, n))
+
+
+def content_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The rows in an order that their values decide: by the response, and then by the predictors.
+
+    Ties are broken by standardised values, so the predictors' units have no say either.
+    """
+    response = y.reshape(len(y), -1)
+    order = np.argsort(response[:, 0], kind="stable")
+    if np.diff(response[order, 0]).all():
+        return order
+    mean, sd = X.mean(axis=0), X.std(axis=0)
+    sd[sd == 0] = 1.0
+    keys, slopes = np.empty((2, len(X))), np.sqrt(np.arange(2.0, X.shape[1] + 2) + np.pi)
+    for rows in blocks(slice(0, len(X)), X.shape[1]):
+        z = (X[rows] - mean) / sd
+        keys[:, rows] = z @ slopes, np.einsum("ij,ij->i", z, z)
+    # Rounding hides the last bits, which depend on the order in which the means were summed.
+    return np.lexsort((*keys.round(7), *response.T[::-1]))
