@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 HALVES = ("tune", "test")
 FOLDS = 5
+CONTINUOUS = 10  # distinct values
 CROSS_SECTIONS = 20
 
 _LISTED = tomllib.loads(Path(__file__).with_name("tables.toml").read_text())
@@ -59,6 +60,11 @@ class Table:
         """The predictors, with factors as dummies, each with mean 0 and variance 1."""
         numbers = pd.get_dummies(self.X, drop_first=True, dtype=float).rename(columns=_plain)
         return (numbers - numbers.mean()) / numbers.std(ddof=0)
+
+    @cached_property
+    def continuous(self) -> list[str]:
+        """The columns with enough distinct values to carry a curve. The index is the first."""
+        return [name for name, count in self.standardised.nunique().items() if count >= CONTINUOUS]
 
     @cached_property
     def fold(self) -> np.ndarray:
