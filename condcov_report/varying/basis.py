@@ -77,6 +77,10 @@ class Basis:
         return gram
 
     @property
+    def bordered(self) -> np.ndarray:
+        return self.gram[: self.response + 1, : self.response + 1]
+
+    @property
     def response(self) -> int:
         """The response's place in `gram`."""
         return self.cells.problem.columns * (self.size + 1)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
+from ..engine import solver
 from .basis import SHAPE_CHARGES, SHAPES, Basis
 from .cells import joined
 from .curves import Refit, in_units, robust_weights
@@ -60,35 +60,26 @@ class Structure:
         return replace(self, verdicts=verdicts, priors=tuple(priors))
 
     def score(self) -> float:
-        root, fixed_part = self._factorise(np.empty(0, int))
-        return fixed_part + 2 * self.basis.cells.problem.n * float(np.log(root[-1, -1]))
+        fit, fixed_part = self._factorise()
+        return fixed_part + self.basis.cells.problem.n * float(np.log(fit.penalised_rss))
 
     def noise(self) -> float:
         """The root of the penalised residual sum of squares."""
-        return float(self._factorise(np.empty(0, int))[0][-1, -1])
+        return self.solve(self.factors()).penalised_rss ** 0.5
 
     def tune(self, term: int) -> Tuning:
         basis, problem = self.basis, self.basis.cells.problem
         columns = problem.terms[term]
-        root, fixed_part = self.moved(term, CONSTANT)._factorise(self._wiggles(columns))
-        # What is left of this term's functions, and of the response, once the rest is fitted.
-        size = len(columns) * basis.size
-        left, response = root[-size - 1 : -1, -size - 1 : -1], root[-1, -size - 1 : -1]
-        unexplained = root[-1, -1] ** 2
-        flat_rss = unexplained + response @ response
-        constant = fixed_part + problem.n * np.log(flat_rss)
-
-        by_column = left.T.reshape(size * len(columns), basis.size)
-        rank = basis.rank(term)
-        loads = by_column @ basis.factors[:, :, :rank]
-        loads = loads.reshape(len(SHAPES), size, len(columns) * rank)
-        strengths, axes = np.linalg.eigh(loads.mT @ loads)
-        pulls = axes.mT @ (response @ loads)[:, :, None]
+        flat, fixed_part = self.moved(term, CONSTANT)._factorise()
+        constant = fixed_part + problem.n * np.log(flat.penalised_rss)
+        roots = np.kron(np.eye(len(columns)), basis.factors[:, :, : basis.rank(term)])
+        profile = flat.profile(self._wiggles(columns), roots)
         ratios = np.exp(np.arange(np.log(0.1 / problem.n), np.log(_MAX_RATIO), np.log(_RATIO_STEP)))
         ratios[0] = 0.0
-        inflation = 1 + ratios[:, None] * strengths.clip(0)[:, None]
-        rss = (flat_rss - ratios * ((1 / inflation) @ pulls**2)[:, :, 0]).clip(unexplained)
-        varying = problem.n * np.log(rss) + np.log(inflation).sum(axis=2)
+        gains, log_dets = profile.at(ratios)
+        varying = (
+            problem.n * np.log((flat.penalised_rss - gains).clip(1e-10 * problem.n)) + log_dets
+        )
         charges = problem.prices[term] * np.where(ratios > 0, _CURVE_PRICE, _FLAT_PRICE)
         likelihood = np.exp((varying.min() - varying - SHAPE_CHARGES[:, None] / 2) / 2)
         varying += fixed_part + charges + SHAPE_CHARGES[:, None]
@@ -102,46 +93,30 @@ class Structure:
             if self.verdicts[term] == VARYING
         }
 
-    def system(
-        self, factors: dict[int, np.ndarray], extra: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, slice]:
-        """The penalised normal equations, bordered by the `extra` functions and the response.
-
-        Returns their matrix, its places in the Gram matrix, the blocks that map its penalised
-        unknowns to their places, and which unknowns those are.
-        """
+    def solve(self, factors: dict[int, np.ndarray]) -> solver.Solution:
         basis, problem = self.basis, self.basis.cells.problem
-        levels = problem.columns_of(self.verdicts != ZERO) * (basis.size + 1)
-        wiggles = self._wiggles(problem.columns_of(self.verdicts == VARYING))
-        places = np.concatenate([levels, wiggles, extra, [basis.response]])
-        penalised = slice(len(levels), len(levels) + len(wiggles))
-        by_column = [factor for term, factor in factors.items() for _ in problem.terms[term]]
-        mapping = np.reshape(by_column, (len(by_column), basis.size, basis.size))
-        matrix = basis.gram.take(places, axis=0).take(places, axis=1)
-        for _ in range(2):
-            matrix[penalised] = _by_blocks(mapping.mT, matrix[penalised])
-            matrix = matrix.T.copy()
-        matrix.ravel()[:: len(matrix) + 1][penalised] += 1.0
-        return matrix, places, mapping, penalised
+        blocks = [solver.Block(problem.columns_of(self.verdicts != ZERO) * (basis.size + 1))]
+        for term, factor in factors.items():
+            blocks += [solver.Block(self._wiggles(j), factor) for j in problem.terms[term][:, None]]
+        return solver.Solution(basis.bordered, blocks)
 
     def _wiggles(self, columns: np.ndarray) -> np.ndarray:
         width = self.basis.size + 1
         return (columns[:, None] * width + np.arange(1, width)).ravel()
 
-    def _factorise(self, extra: np.ndarray) -> tuple[np.ndarray, float]:
-        """The system's Cholesky factor, and the score without its n·log(RSS/n)."""
+    def _factorise(self) -> tuple[solver.Solution, float]:
+        """The fit, and the score without its n·log(RSS/n)."""
         problem = self.basis.cells.problem
-        matrix, _, _, penalised = self.system(self.factors(), extra)
-        root = np.linalg.cholesky(matrix)
+        fit = self.solve(self.factors())
         # A term pays for each of its columns, but for the search among the terms only once.
-        further = penalised.start - np.count_nonzero(self.verdicts)
+        further = fit.penalised.start - np.count_nonzero(self.verdicts)
         price = problem.prices @ (self.verdicts > 0) + np.log(problem.n) * (further - problem.n)
         for term in np.flatnonzero(self.verdicts == VARYING):
             shape, ratio = self.priors[term]
             price += SHAPE_CHARGES[shape] + problem.prices[term] * (
                 _CURVE_PRICE if ratio else _FLAT_PRICE
             )
-        return root, float(price + 2 * np.log(root.diagonal()[penalised]).sum())
+        return fit, float(price + fit.log_det)
 
 
 def improve(structure: Structure, free: np.ndarray) -> tuple[Structure, np.ndarray]:
@@ -190,9 +165,9 @@ def refit_ridge(structure: Structure, tuned: Structure) -> Refit:
     # fit under the average of the priors, each weighted by its likelihood.
     wary = Solution(structure, {j: quieter * _averaged(tuned, j) for j in tuned.factors()})
     meat = basis.products(cells.weighted(robust_weights(cells, residuals, leverage)))
-    middle = wary.root.T @ meat[wary.places[:, None], wary.places] @ wary.root
+    middle = wary.root.T @ meat[: basis.response, : basis.response] @ wary.root
     noise = problem.weights @ residuals**2 / max(problem.n - df, 1.0)
-    middle += noise * wary.shrunk.T @ wary.shrunk
+    middle += noise * wary.prior_part
     variances, axes = np.linalg.eigh(middle)
     errors = problem.units @ wary.spread @ (axes * np.sqrt(variances.clip(0)))
     std_errors = np.linalg.norm(errors, axis=2)
@@ -210,21 +185,15 @@ def refit_ridge(structure: Structure, tuned: Structure) -> Refit:
 
 
 class Solution:
-    """The solved normal equations. `root @ root.T` is their inverse, at `places` of the Gram."""
+    """The solved normal equations. `root @ root.T` is their inverse."""
 
     def __init__(self, structure: Structure, factors: dict[int, np.ndarray]) -> None:
         basis, self.cells = structure.basis, structure.basis.cells
-        matrix, places, mapping, penalised = structure.system(factors, np.empty(0, int))
-        lower = np.linalg.cholesky(matrix)
-        inverse = lapack.dtrtri(lower, lower=1)[0][:-1, :-1].T
-        self.places, self.shrunk = places[:-1], inverse[penalised]
-        self.root = inverse.copy()
-        self.root[penalised] = _by_blocks(mapping, self.shrunk)
-        by_column = np.zeros((basis.response, len(inverse)))
-        by_column[self.places] = self.root
-        shape = (basis.cells.problem.columns, basis.size + 1, len(inverse))
-        self.spread = (basis.functions @ by_column.reshape(shape)).transpose(1, 0, 2)
-        self.values = self.spread @ lower[-1, :-1]
+        fit = structure.solve(factors)
+        self.root, self.prior_part = fit.inverse_root, fit.prior_part
+        shape = (basis.cells.problem.columns, basis.size + 1, -1)
+        self.spread = (basis.functions @ self.root.reshape(shape)).transpose(1, 0, 2)
+        self.values = basis.functions @ fit.coefficients.reshape(shape[:2]).T
 
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's residual and leverage."""
@@ -232,11 +201,6 @@ class Solution:
         lines = joined(np.concatenate([self.spread, np.zeros_like(self.spread[:, :1])], axis=1))
         residuals, leverage = self.cells.evaluate(combined[:, :, None], lines @ lines.mT)
         return residuals[0], leverage.clip(0, 1)
-
-
-def _by_blocks(blocks: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """A block diagonal matrix times `matrix`."""
-    return (blocks @ matrix.reshape(*blocks.shape[:2], matrix.shape[1])).reshape(matrix.shape)
 
 
 def _averaged(structure: Structure, term: int) -> np.ndarray:

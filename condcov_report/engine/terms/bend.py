@@ -1,0 +1,77 @@
+"""A bend: the part of a predictor's own effect that no straight line gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .curve import kernel
+from .scales import interpolate, locate, scale_of, spread_out, tally
+
+MAX_KNOTS = 32
+MIN_VALUES = 3  # Through two values, every curve is a line.
+_QUANTILES = 4096  # Enough to place and weigh the knots.
+# The prior is the sum of two kernels. One is on the predictor's ranks, and finds detail where the
+# rows are dense. The other is on its own scale, and follows a parabola out into the tails.
+_BANDWIDTH = 0.5
+_RAW_SHARE = 0.5
+
+
+class BendBasis(NamedTuple):
+    """Functions at the knots, joined by lines, and constant beyond the ends.
+
+    They are multiplied by the root of their prior, which has unit variance over the rows. Where
+    the knots are too few for the rank, the last functions are zero.
+    """
+
+    knots: np.ndarray
+    functions: np.ndarray  # (knots, rank)
+
+    def at(self, x: np.ndarray) -> np.ndarray:
+        return interpolate(x, self.knots, self.functions)
+
+
+def bend_basis(
+    x: np.ndarray, weights: np.ndarray | None, rank: int, centred: bool = True
+) -> BendBasis | None:
+    """Functions of x that are orthogonal to 1 and to x, or None if x has too few values.
+
+    For a model with no intercept, `centred=False` makes them vanish at 0 instead of on average.
+    """
+    counted = tally(x, weights, _QUANTILES)
+    if len(counted.values) < MIN_VALUES:
+        return None
+    ranks, raw = (scale_of(name, counted)(counted.values) for name in ("rank", "raw"))
+    chosen = spread_out((ranks + raw) / 2, MAX_KNOTS)
+    knots, count = counted.values[chosen], len(chosen)
+
+    # The mean products over the rows of the knots' hat functions.
+    cell, share = locate(counted.values, knots)
+    mass = counted.counts / counted.counts.sum()
+    stay, both, move = (
+        np.bincount(cell, mass * part, count)
+        for part in ((1 - share) ** 2, share * (1 - share), share**2)
+    )
+    products = np.diag(stay + np.roll(move, 1)) + np.diag(both[:-1], 1) + np.diag(both[:-1], -1)
+
+    curved = np.eye(count)
+    if centred:
+        curved -= products.sum(axis=0)
+        line = curved @ raw[chosen]
+    else:
+        curved -= interpolate(np.zeros(1), knots, curved)
+        line = knots
+    curved -= np.outer(line, line @ products @ curved) / (line @ products @ line)
+    prior = np.zeros((count, count))
+    for positions, part in ((ranks[chosen], 1 - _RAW_SHARE), (raw[chosen], _RAW_SHARE)):
+        distances = np.abs(positions[:, None] - positions) / _BANDWIDTH
+        covariance = curved @ kernel("matern", distances) @ curved.T
+        prior += part * covariance / max(np.vdot(covariance, products), 1e-12)
+
+    lower = np.linalg.cholesky(products)
+    variances, axes = np.linalg.eigh(lower.T @ prior @ lower)
+    used = min(rank, count - 2)
+    variances, axes = variances[::-1][:used].clip(1e-300), axes[:, ::-1][:, :used]
+    functions = np.zeros((count, rank))
+    functions[:, :used] = curved @ np.linalg.solve(lower.T, axes)
+    functions[:, :used] *= np.sqrt(variances / variances.sum())
+    return BendBasis(knots, functions)
