@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench validate
+.PHONY: demo test lint bench trials validate
 
 demo: $(VENV)/.has-package  ## Write the report on the Boston data into out/.
 	$(BIN)/condcov-report demo --out-dir out
@@ -18,6 +18,9 @@ lint: $(VENV)/.has-dev  ## Check style, types and layers.
 
 bench: $(VENV)/.has-dev  ## Time the package beside its peers: with the R of `make validate`, or any on PATH.
 	PATH="$(CURDIR)/.renv/bin:$$PATH" $(BIN)/python -m validation.benchmarks $(ONLY)
+
+trials: $(VENV)/.has-dev  ## Run the trials on real tables, with R's peers as for `make bench`.
+	PATH="$(CURDIR)/.renv/bin:$$PATH" $(BIN)/python -m validation.trials $(ONLY) --half test --jobs -1
 
 validate:  ## Compare with live R, in a conda-forge environment of its own.
 	bash validation/validate.sh

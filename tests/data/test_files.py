@@ -1,15 +1,19 @@
 """Files as people save them give the clean file's table, or a message that says what to do."""
 
+import bz2
 import datetime
 import decimal
 import gzip
+import lzma
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import rdata
 
-from condcov_report import InputError, read_table
+from condcov_report import DataWarning, InputError, KernelSIR, read_table
 
 CLEAN = "dose,count,site\n0.5,12,Zürich\n1.25,7,None\nNA,30,Bern\n-2.75,1500,Bern\n"
 TABLE = pd.DataFrame(
@@ -71,6 +75,26 @@ SAME = {
     "write.table": lines(HEADER, *(f'"r{i}",{row}' for i, row in enumerate(ROWS, 1))),
     "whole numbers with a point": CLEAN.replace("12", "12.0"),
     "other missing marks": CLEAN.replace("NA", "#N/A"),
+    "question mark": CLEAN.replace("NA", "?"),
+    "spreadsheet error": CLEAN.replace("NA", "#DIV/0!"),
+    "Unicode Text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "title with a comma, then an empty row": "Trial 7, spring\n\n" + CLEAN,
+    "title as wide as the table": "Trial 7, spring, 2024\n\n" + CLEAN,
+    "source": CLEAN + "Source: the survey, wave 2\n",
+    "notes": CLEAN + ",,\nProvisional,,\n* Doses in mg,,\n",
+    "comments": "# Exported, 2024, by hand\n" + CLEAN + "# End\n",
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned": lines(*("{:>6} {:>8}  {:<9}".format(*row.split(",")) for row in [HEADER, *ROWS])),
+    "spaces and tabs": lines(
+        *(row.replace(",", " ", 1).replace(",", "\t") for row in [HEADER, *ROWS])
+    ),
+    "uneven tabs": CLEAN.replace(",", "\t").replace("7\t", "7\t\t").replace("30\t", "30  "),
+    "spaces and decimal commas": EUROPEAN.replace(";", "  "),
+    "a space before quotes": lines(HEADER, *(', "'.join(row.rsplit(",", 1)) + '"' for row in ROWS)),
+    "all in quotes": lines(*('"' + row.replace(",", '","') + '"' for row in [HEADER, *ROWS])),
+    "dollars": lines(
+        HEADER, "$0.50,12%,Zürich", "$1.25,7%,None", "NA,30%,Bern", "-$2.75,1500 %,Bern"
+    ),
 }
 
 
@@ -81,8 +105,6 @@ def test_ordinary_forms_give_the_clean_table(read, form):
 
 SETTLED = {
     "Windows text": (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
-    "Unicode Text": (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
-    "spaces": (CLEAN.replace(",", " "), "--sep", {"sep": "space"}),
     "quoted decimal commas": (
         lines(HEADER, '"0,5",12,Zürich', '"1,25",7,None', "NA,30,Bern", '"-2,75",1500,Bern'),
         "--decimal",
@@ -132,7 +154,7 @@ def test_commas_in_names_do_not_pass_for_separators(read):
         (CLEAN.replace("None", '"None'), {}, "never closed"),
         (CLEAN.replace("count", "dose "), {}, "2 columns are named 'dose'"),
         (SEMICOLONS.replace("1.25", "1,25"), {}, "both '0.5'.*'1,25'"),
-        (CLEAN + "-1,1549,Total\n", {}, "last row reads 'Total'"),
+        (CLEAN + "8,9,Total\n", {}, "last row reads 'Total'"),
         (CLEAN, {"sheet": "a"}, "--sheet means nothing"),
         (CLEAN, {"decimal": ";"}, "--decimal is"),
         (CLEAN, {"skip_rows": -1}, "--skip-rows is"),
@@ -146,7 +168,7 @@ def test_refusals_name_the_cause(read, content, options, message):
         read(content, **options)
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "rds", "dta"])
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "rds", "dta", "sav", "xpt", "csv.zip"])
 def test_a_damaged_file_is_an_input_error(read, suffix):
     with pytest.raises(InputError, match=f"Cannot read .*data.{suffix}"):
         read(CLEAN, f"data.{suffix}")
@@ -182,8 +204,129 @@ def test_only_iso_dates_are_dates(read):
     assert frame["slashes"].tolist() == ["01/02/2024", "01/03/2024"]
 
 
-def test_compressed_text(read):
-    assert_clean(read(gzip.compress(CLEAN.encode()), "data.csv.gz"))
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_text(read, suffix, library):
+    assert_clean(read(library.compress(CLEAN.encode()), f"data.csv.{suffix}"))
+
+
+def test_archives(tmp_path):
+    path = tmp_path / "data.csv.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("data.csv", CLEAN)
+        archive.writestr("__MACOSX/._data.csv", "?")
+    assert_clean(read_table(path))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("other.csv", "a,b\n1,2\n")
+    with pytest.raises(InputError, match="--sheet"):
+        read_table(path)
+    assert_clean(read_table(path, sheet="data.csv"))
+
+
+@pytest.mark.parametrize("rows", [ROWS, [f"a,b,{row}" for row in ROWS]])
+def test_a_file_without_a_header(read, rows):
+    with pytest.raises(InputError, match="--no-header"):
+        read(lines(*rows))
+    frame = read(lines("A title", *rows), header=False)
+    assert list(frame)[:3] == ["V1", "V2", "V3"]
+    assert_clean(frame.iloc[:, -3:].set_axis(TABLE.columns, axis=1))
+
+
+def test_labels_with_spaces_in_aligned_columns(read):
+    frame = read("town      size\nNew York  8\nRome      3\nLa Paz    1\n")
+    assert frame.to_dict("list") == {"town": ["New York", "Rome", "La Paz"], "size": [8, 3, 1]}
+    assert read('x,y\n1.5, "a, b"\n2, "c"\n')["y"].tolist() == ["a, b", "c"]
+
+
+def test_quoted_codes_are_labels_and_quoted_numbers_are_numbers(read):
+    frame = read('zip,part,size,x\n"01","1.1","4",1\n"001","1.10","6",2\n"01","1.1","8",3\n')
+    assert list(frame["zip"].cat.categories) == ["001", "01"]
+    assert list(frame["part"].cat.categories) == ["1.1", "1.10"]
+    assert frame["size"].tolist() == [4, 6, 8]
+
+
+TOWNS = ["a,12,1.5", "b,30,2.25", "c,7,4", "d,21,0.5", "e,10,1.75", "f,4,2"]
+SUMMARIES = {
+    "last": [*TOWNS, "Total,84,12"],
+    "first": ["Total,84,12", *TOWNS],
+    "above a note": [*TOWNS, "Total,84,12", "", "Source: the census"],
+    "in other words": [*TOWNS, "Total (all towns),84,12"],
+    "beside an average": [*TOWNS, "Total,84,2"],
+    "without a label": [*TOWNS, ",84,12"],
+    "under any name": [*TOWNS[:2], "Country,84,12", *TOWNS[2:]],
+    "mean and deviation": [*TOWNS, "Mean,14,2", "SD,9.7,1.15"],
+    "subtotals": [*TOWNS[:3], "Subtotal,49,7.75", *TOWNS[3:], "Subtotal,35,4.25", "Total,84,12"],
+}
+
+
+@pytest.mark.parametrize("form", SUMMARIES)
+def test_rows_that_summarise_the_others_are_left_out_by_name(read, form):
+    with pytest.warns(DataWarning, match=r"Data row \d.* was left out"):
+        frame = read(lines("town,n,x", *SUMMARIES[form]))
+    pd.testing.assert_frame_equal(frame, read(lines("town,n,x", *TOWNS)))
+
+
+def test_years_above_a_total_are_numbers(read):
+    years = [f"{2000 + at}{row[1:]}" for at, row in enumerate(TOWNS)]
+    with pytest.warns(DataWarning, match="'Total'"):
+        assert read(lines("year,n,x", *years, "Total,84,12"))["year"].dtype.kind == "i"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_company_and_a_state_are_observations(read):
+    assert len(read(lines("name,n,x", "Total,9,3", *TOWNS, "SD,5,7"))) == 8
+
+
+@pytest.fixture
+def sensor():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"ozone": rng.uniform(200, 2000, 100), "y": rng.normal(size=100)}).round(1)
+    frame.loc[::5, "ozone"] = -200
+    return frame.to_csv(index=False)
+
+
+def test_a_likely_code_for_missing_values_is_named(read, sensor):
+    with pytest.warns(DataWarning, match="-200 stands in 20 rows of 'ozone'.*--missing=-200"):
+        read(sensor)
+
+
+@pytest.mark.filterwarnings("error")
+def test_declared_codes(read, sensor):
+    for missing in (-200, "-200", ["x", "ozone=-200"], {"ozone": [-200.0]}):
+        assert read(sensor, missing=missing).isna().sum().tolist() == [20, 0]
+    assert read(sensor, missing="none")["ozone"].min() == -200
+    assert_clean(read(CLEAN.replace("NA", "-"), missing="-"))
+    with pytest.raises(InputError, match="Did you mean 'ozone'"):
+        read(sensor, missing="ozon=-200")
+
+
+@pytest.mark.parametrize("stray", ["<0,05", "-"])
+def test_numbers_among_much_stray_text_are_no_factor(read, stray):
+    rows = [f"{at};{stray if at % 3 else f'{at},5'}" for at in range(48)]
+    with pytest.raises(InputError, match=f"holds numbers, but has the text '{stray}'"):
+        KernelSIR().fit_formula("y ~ x", read(lines("y;x", *rows)))
+
+
+@pytest.mark.parametrize("late", ["1.5,3,Bern", "?,3,Bern", "Source: the census"])
+def test_a_large_file_is_read_as_a_small_one_is(read, late):
+    large = read(lines("A title", HEADER, *ROWS * 80_000, late))
+    small = read(lines("A title", HEADER, *ROWS, late))
+    pd.testing.assert_frame_equal(large[-len(small) :].reset_index(drop=True), small)
+    assert len(large) == len(small) + 4 * 79_999
+
+
+def test_a_late_byte_of_another_encoding_is_noticed(read):
+    with pytest.raises(InputError, match="--encoding"):
+        read(b"a,b\n" + b"1,x\n" * 300_000 + b"2,Z\xfcrich\n" + b"1,x\n" * 9000)
+
+
+def test_merged_cells_hold_their_value_in_every_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["A title"], ["site", "x"], ["A", 1], [None, 2], ["B", 3], [], ["Source: us"]):
+        book.active.append(row)
+    for cells in ("A1:B1", "A3:A4", "A7:B7"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").to_dict("list") == {"site": [*"AAB"], "x": [1, 2, 3]}
 
 
 def test_workbooks(tmp_path):
