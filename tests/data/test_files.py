@@ -198,7 +198,13 @@ def test_an_unnamed_column_of_measurements_is_kept(read):
     assert list(read(",y\n0.5,1\n0.7,2\n")) == ["column 1", "y"]
 
 
-def test_only_iso_dates_are_dates(read):
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"])
+def test_dates_with_one_reading_are_dates(read, form):
+    days = pd.to_datetime(["2024-02-01", "2024-02-13"])
+    assert read(lines("day,x", *days.strftime(form + ",1")))["day"].tolist() == days.tolist()
+
+
+def test_dates_with_two_readings_stay_text(read):
     frame = read("iso,slashes\n2024-02-01,01/02/2024\n2024-03-01 10:30,01/03/2024\n")
     assert frame["iso"].tolist() == [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 3, 1, 10, 30)]
     assert frame["slashes"].tolist() == ["01/02/2024", "01/03/2024"]

@@ -18,6 +18,7 @@ MISSING = ["", "NA", "?", *_ERRORS]
 # Among labels these may well be labels, so they count as missing only among numbers.
 MISSING_NUMBER = [*MISSING, "N/A", "n/a", "na", "NULL", "null", "None", "NaN", "nan", "<NA>", "."]
 _TRUTH = ["TRUE", "True", "true"], ["FALSE", "False", "false"]
+_DATE_FORMS = ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y")
 _MOST_CODES = 20  # Quoted numbers with more distinct values are measurements, such as prices.
 
 
@@ -143,10 +144,8 @@ def _column(cells: pa.ChunkedArray, decimal: str) -> pd.Series:
         return cells.to_pandas()
     if (values := numbers.swapped_mark(present, decimal)) is not None:
         return pd.Series(values)
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):  # ISO dates only: 01/02/2024 can be read in two ways.
-            present[:20].cast(kind)
-            return present.cast(kind).to_pandas()
+    if (dates := _dates(present)) is not None:
+        return dates
     pattern = numbers.NUMBER[decimal]
     is_number = pc.match_substring_regex(present, pattern)
     among_distinct = pc.match_substring_regex(pc.unique(present), pattern)
@@ -158,6 +157,21 @@ def _column(cells: pa.ChunkedArray, decimal: str) -> pd.Series:
     # With a decimal comma, 1.5 is stray text. Quotes keep it from passing for a number later.
     stray = pc.replace_substring_regex(present, numbers.NUMBER["."], '"\\0"')
     return pc.if_else(is_number, digits, stray).to_pandas()
+
+
+def _dates(cells: pa.ChunkedArray) -> pd.Series | None:
+    """The column as dates, if they can be read in one way only, as 01/02/2024 alone cannot."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            cells[:20].cast(kind)
+            return cells.cast(kind).to_pandas()
+    if not pc.all(pc.match_substring_regex(cells, r"^\d+[-./ ]\w+[-./ ]\d+$")).as_py():
+        return None
+    readings, text = [], cells.to_pandas()
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            readings.append(pd.to_datetime(text, format=form))
+    return readings[0] if len(readings) == 1 else None
 
 
 def with_integers(frame: pd.DataFrame) -> pd.DataFrame:
