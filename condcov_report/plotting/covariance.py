@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import sparse
 
 from ..errors import InputError, suggestion
@@ -16,7 +14,10 @@ from .response import ResponseScale, first_response, largest_groups
 from .style import BLUE
 from .trend import trend
 
-MAX_CELLS, MAX_SHARES, MAX_CURVES, MAX_GROUPS, MAX_POINTS = 20, 12, 6, 8, 800
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_CELLS, MAX_SHARES, MAX_CURVES, MAX_GROUPS, MAX_POINTS = 12, 12, 6, 8, 800
 
 
 def _shares(model: Any) -> np.ndarray:
@@ -46,19 +47,18 @@ def matrix(model: Any, *, most: int = MAX_CELLS) -> list[Panel]:
     names = [data.columns[j] for j in shown]
     limit = max(np.abs(scaled).max(), min(30 / data.n, 0.5))  # Noise, of order 1/n, stays pale.
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         marks.heat_map(ax, scaled, label="Scaled covariance", limit=limit)
-        marks.name_rows(ax, names, 18)
-        marks.name_columns(ax, names, 18)
+        marks.name_rows(ax, names, 14)
+        marks.name_columns(ax, names, 14)
         if len(shown) <= 4:
             for (i, j), value in np.ndenumerate(scaled):
                 colour = "w" if abs(value) > 0.6 * limit else "k"
                 ax.text(j, i, f"{value:z.2f}".replace("-", "−"), ha="center", va="center", c=colour)
 
-    long = max(map(len, names)) > 10
-    if len(shown) <= 6 and not long:
-        return [Panel(draw, MEDIUM, 2.4)]
-    return [Panel(draw, LARGE, 3.8 if long or len(shown) > 14 else 3.4)]
+    if len(shown) > MAX_CELLS:
+        return [Panel(draw, LARGE, 3.8, "the matrix")]
+    return [Panel(draw, MEDIUM, 2.4 if len(shown) <= 6 else 2.8, "the matrix")]
 
 
 def explained(model: Any, *, most: int = MAX_SHARES) -> list[Panel]:
@@ -66,18 +66,18 @@ def explained(model: Any, *, most: int = MAX_SHARES) -> list[Panel]:
     data, shown = model.data_, _leading(model, most)
     table = model.explained().iloc[shown]
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         marks.intervals(ax, table["share"], table["conf_low"], table["conf_high"])
         marks.name_rows(ax, [data.columns[j] for j in shown], 22)
         top = max(table["conf_high"].max(), 0.05)
         ax.set(
             xlim=(-0.03 * top, 1.05 * top),
-            xlabel=f"Variance explained by {marks.shorten(data.response, 20)}",
+            xlabel="Share of its own variance",
         )
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        marks.few_ticks(ax.xaxis, 5)
+        marks.percent_ticks(ax.xaxis)
 
-    return [Panel(draw, height=marks.rows_height(len(shown)))]
+    return [Panel(draw, height=marks.rows_height(len(shown)), label="the diagonal")]
 
 
 def _positions(model: Any, terms: Sequence[str] | str | None) -> np.ndarray:
@@ -101,11 +101,11 @@ def curves(model: Any, *, terms: Sequence[str] | str | None = None) -> list[Pane
         means, codes = trend(y, values, data.weights, groups=True), largest_groups(data, MAX_GROUPS)
         at = means.at.searchsorted(codes)
 
-        def draw(ax: Axes, k: int) -> None:
+        def draw(ax: "Axes", k: int) -> None:
             mean, margin = means.mean[at, k], 1.96 * means.std_error[at, k]
             marks.intervals(ax, mean, mean - margin, mean + margin, emphasis=False)
             marks.name_rows(ax, [data.levels[code] for code in codes], 12)
-            ax.xaxis.set_major_locator(MaxNLocator(3))
+            marks.few_ticks(ax.xaxis, 3)
             ax.set(xlabel="Mean", title=names[k])
 
         height = marks.rows_height(len(codes))
@@ -120,10 +120,10 @@ def curves(model: Any, *, terms: Sequence[str] | str | None = None) -> list[Pane
             places, _, heights, *_ = trend(y, values, data.weights)
         across = scale(y)
 
-        def draw(ax: Axes, k: int) -> None:
+        def draw(ax: "Axes", k: int) -> None:
             marks.scatter(ax, across, values[:, k], most=MAX_POINTS, markersize=2, alpha=0.4)
             ax.plot(scale(places), heights[:, k], "o-" if len(places) <= 12 else "-", color=BLUE)
-            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            marks.few_ticks(ax.xaxis, 4)
             scale.label(ax.xaxis, 20)
             ax.set_title(names[k])
 

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
 from . import marks
@@ -16,6 +14,8 @@ from .style import BLUE, GREY, LIGHT, PALETTE
 from .trend import trend
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..reduction.base import Reduction
 
 MAX_DIRECTIONS, MAX_EIGENVALUES, MAX_LOADINGS, MAX_GROUPS = 4, 15, 15, 12
@@ -32,21 +32,21 @@ def scree(model: "Reduction") -> list[Panel]:
     """The leading eigenvalues, with those of the kept directions filled."""
     table = model.scree().head(MAX_EIGENVALUES)
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         marks.zero_line(ax)
         ax.plot(table["direction"], table["eigenvalue"], color=LIGHT, linewidth=1)
         for kept, label, edge, face in ((True, "kept", BLUE, BLUE), (False, "not kept", GREY, "w")):
             if len(part := table[table["kept"] == kept]):
                 at = part["direction"], part["eigenvalue"]
                 ax.plot(*at, "o", color=edge, markerfacecolor=face, markersize=5, label=label)
-        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+        marks.few_ticks(ax.xaxis, 8, whole=True)
         ax.set(xlabel="Direction", ylabel="Eigenvalue", xlim=(0.5, len(table) + 0.5))
         ax.legend(loc="upper right")
 
     return [Panel(draw, height=2.1)] if len(table) else []
 
 
-def _draw_loadings(ax: Axes, table: pd.DataFrame, direction: int, letters: int) -> None:
+def _draw_loadings(ax: "Axes", table: pd.DataFrame, direction: int, letters: int) -> None:
     marks.zero_line(ax, vertical=True)
     marks.intervals(ax, table["estimate"], table["conf_low"], table["conf_high"])
     marks.name_rows(ax, table.index, letters)
@@ -71,7 +71,7 @@ def loadings(model: "Reduction", *, most: int = MAX_LOADINGS) -> list[Panel]:
     return panels
 
 
-def _draw_response(ax: Axes, model: "Reduction", score: np.ndarray, scale: ResponseScale) -> None:
+def _draw_response(ax: "Axes", model: "Reduction", score: np.ndarray, scale: ResponseScale) -> None:
     y = scale(first_response(model.data_)[0])
     marks.scatter(ax, score, y)
     limits = ax.get_ylim()
@@ -83,7 +83,7 @@ def _draw_response(ax: Axes, model: "Reduction", score: np.ndarray, scale: Respo
     ax.set_ylim(limits)
 
 
-def _draw_groups(ax: Axes, model: "Reduction", score: np.ndarray) -> None:
+def _draw_groups(ax: "Axes", model: "Reduction", score: np.ndarray) -> None:
     data = model.data_
     assert data.levels is not None
     codes = largest_groups(data, MAX_GROUPS)
@@ -107,7 +107,7 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
     scores = standard_scores(model, n_components)
     scale = ResponseScale(*first_response(model.data_))
 
-    def draw(ax: Axes, j: int) -> None:
+    def draw(ax: "Axes", j: int) -> None:
         if model.data_.levels is None:
             _draw_response(ax, model, scores[:, j], scale)
         else:
@@ -135,7 +135,7 @@ def plane(model: "Reduction") -> list[Panel]:
         labels = marks.labels([data.levels[code] for code in codes], 14)
         groups, colours = dict(zip(labels, (y == code for code in codes), strict=True)), PALETTE
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         drawn = np.zeros(len(y), dtype=bool)
         drawn[marks.thin(len(y))] = True
         labels = []

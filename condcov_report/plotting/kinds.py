@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .. import registry
 from ..errors import InputError, suggestion
 from .panel import SMALL, Panel
-from .style import draw, styled
+from .settings import draw, styled
 
 
 def panels_of(result: object, kind: str | None = None, **options: Any) -> list[Panel]:

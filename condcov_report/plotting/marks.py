@@ -1,15 +1,17 @@
 """Marks that figures share. Each draws a bounded amount, however many rows there are."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from .style import BLUE, DIVERGING, GREY, SEQUENTIAL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 MAX_POINTS = 1500
 
@@ -57,7 +59,13 @@ def thin(n: int, most: int = MAX_POINTS) -> NDArray[np.intp]:
 
 
 def scatter(
-    ax: Axes, x: ArrayLike, y: ArrayLike, *, color: str = GREY, most: int = MAX_POINTS, **style: Any
+    ax: "Axes",
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    color: str = GREY,
+    most: int = MAX_POINTS,
+    **style: Any,
 ) -> None:
     """At most `most` points and the extreme ones, as a bitmap: vectors are slow to print."""
     x, y = np.asarray(x), np.asarray(y)
@@ -69,7 +77,7 @@ def scatter(
     ax.plot(x[rows], y[rows], ls="", color=color, markeredgewidth=0, rasterized=True, **style)
 
 
-def rug(ax: Axes, x: ArrayLike, most: int = 100) -> None:
+def rug(ax: "Axes", x: ArrayLike, most: int = 100) -> None:
     """Ticks along the bottom at up to `most` evenly spaced order statistics of x."""
     ordered = np.sort(np.asarray(x, dtype=float))
     at = np.unique(ordered[np.linspace(0, len(ordered) - 1, most).round().astype(int)])
@@ -78,17 +86,30 @@ def rug(ax: Axes, x: ArrayLike, most: int = 100) -> None:
 
 
 def band(
-    ax: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = BLUE, **style: Any
+    ax: "Axes", x: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = BLUE, **style: Any
 ) -> None:
     """A shaded interval around a curve."""
     ax.fill_between(x, low, high, **{"color": color, "alpha": 0.2, "linewidth": 0, **style})
 
 
-def zero_line(ax: Axes, *, vertical: bool = False) -> None:
+def zero_line(ax: "Axes", *, vertical: bool = False) -> None:
     (ax.axvline if vertical else ax.axhline)(0, color=GREY, linewidth=0.6, zorder=0.9)
 
 
-def name_rows(ax: Axes, names: Iterable[object], most: int = 24) -> None:
+def few_ticks(axis: "Axis", most: int, *, whole: bool = False) -> None:
+    """Round ticks that cut the axis into at most `most` steps."""
+    from matplotlib.ticker import MaxNLocator  # Panels are planned before matplotlib is loaded.
+
+    axis.set_major_locator(
+        MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 - whole)
+    )
+
+
+def percent_ticks(axis: "Axis") -> None:
+    axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%".replace("-", "−"))
+
+
+def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:
     """Label y = 0, 1, ... with names, from the top down."""
     shown = labels(names, most)
     ax.set_yticks(range(len(shown)), shown, parse_math=False)
@@ -96,7 +117,7 @@ def name_rows(ax: Axes, names: Iterable[object], most: int = 24) -> None:
     ax.tick_params(axis="y", length=0)
 
 
-def name_columns(ax: Axes, names: Iterable[object], most: int = 18) -> None:
+def name_columns(ax: "Axes", names: Iterable[object], most: int = 18) -> None:
     """Label x = 0, 1, ... with names, which slant when they would touch."""
     shown = labels(names, most)
     slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
@@ -106,7 +127,7 @@ def name_columns(ax: Axes, names: Iterable[object], most: int = 18) -> None:
 
 
 def heat_map(
-    ax: Axes, values: ArrayLike, *, label: str, signed: bool = True, limit: float | None = None
+    ax: "Axes", values: ArrayLike, *, label: str, signed: bool = True, limit: float | None = None
 ) -> None:
     """A matrix in colour, with a key on its right. Label it with `name_rows` and `name_columns`."""
     values = np.asarray(values, dtype=float)
@@ -119,7 +140,7 @@ def heat_map(
     key.imshow(ramp, cmap=colours, extent=(0, 1, low, top), aspect="auto")
     key.set_xticks([])
     key.yaxis.tick_right()
-    key.yaxis.set_major_locator(MaxNLocator(5))
+    few_ticks(key.yaxis, 5)
     key.yaxis.set_label_position("right")
     key.set_ylabel(label)
     for axes in (ax, key):
@@ -132,7 +153,7 @@ def rows_height(rows: int) -> float:
 
 
 def intervals(
-    ax: Axes, estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, emphasis: bool = True
+    ax: "Axes", estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, emphasis: bool = True
 ) -> None:
     """A point and a line at y = 0, 1, ... With `emphasis`, open where the line reaches 0."""
     estimate, low, high = (np.asarray(values, dtype=float) for values in (estimate, low, high))

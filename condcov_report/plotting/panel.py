@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 SMALL, MEDIUM, LARGE = 2.1, 3.2, 4.4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
     """One set of axes. `draw` fills them; the size, in inches, includes the labels.
 

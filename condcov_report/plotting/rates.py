@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, GREY, INK, VERMILION
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..diagnostics.convergence import ConvergenceDiagnostics
     from ..diagnostics.simulation.study import RateStudy
 
@@ -27,12 +28,12 @@ def _through(x: np.ndarray, y: np.ndarray, slope: float, at: np.ndarray) -> np.n
     return np.exp(np.log(y).mean() + slope * (np.log(at) - np.log(x).mean()))
 
 
-def _log_axes(ax: Axes, title: str, xlabel: str, ylabel: str) -> None:
+def _log_axes(ax: "Axes", title: str, xlabel: str, ylabel: str) -> None:
     ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     ax.set_title(_TITLES.get(title, title.capitalize()))
 
 
-def _room_below(ax: Axes, share: float) -> None:
+def _room_below(ax: "Axes", share: float) -> None:
     """Lower a logarithmic axis's end, so that the legend covers nothing."""
     low, high = ax.get_ylim()
     ax.set_ylim(low * (low / high) ** share, high)
@@ -42,7 +43,7 @@ def _room_below(ax: Axes, share: float) -> None:
 def rate(result: "ConvergenceDiagnostics") -> list[Panel]:
     """For each quantity, the variance over subsamples against their size."""
 
-    def draw(row: pd.Series, ax: Axes) -> None:
+    def draw(row: pd.Series, ax: "Axes") -> None:
         part = result.spread[result.spread["quantity"] == row["quantity"]]
         size, variance, low, high = part.iloc[:, 1:].to_numpy(float).T
         ax.errorbar(size, variance, [variance - low, high - variance], fmt="o", color=BLUE, lw=1)
@@ -61,7 +62,7 @@ def sensitivity(result: "ConvergenceDiagnostics") -> list[Panel]:
     """How far the estimate moves with the bandwidth or the number of slices."""
     table = result.sensitivity
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         for quantity, part in table.groupby("quantity", sort=False):
             ax.plot(part["setting"], part["in_std_errors"], "o-", label=str(quantity).capitalize())
         sliced, settings = table["option"].iloc[0] == "n_slices", table["setting"].unique()
@@ -81,14 +82,14 @@ def decay(result: "ConvergenceDiagnostics") -> list[Panel]:
     """The largest clear entry at each distance from the diagonal."""
     table = result.decay
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         ax.plot(table["distance"], table["largest"], "o", color=BLUE, markersize=3)
         if result.band is not None:
             ax.axvline(result.band + 0.5, color=VERMILION, lw=1, ls="--", label="The band's edge")
             ax.legend(loc="upper right")
         ax.set(xlabel="Distance from the diagonal", ylabel="Largest entry, standardised")
         ax.set_ylim(0, 1.2 * table["largest"].max())
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        marks.few_ticks(ax.xaxis, 6, whole=True)
         ax.set_title("Decay")
 
     return [Panel(draw, label="decay")] if len(table) > 1 else []
@@ -97,7 +98,7 @@ def decay(result: "ConvergenceDiagnostics") -> list[Panel]:
 def errors(study: "RateStudy") -> list[Panel]:
     """For each quantity, the mean squared error and its two parts against the sample size."""
 
-    def draw(row: pd.Series, ax: Axes) -> None:
+    def draw(row: pd.Series, ax: "Axes") -> None:
         part = study.errors[study.errors["quantity"] == row["quantity"]]
         n, mse = part["n"].to_numpy(), part["mse"].to_numpy()
         for key, label, style, colour in (
@@ -124,12 +125,12 @@ def selection(study: "RateStudy") -> list[Panel]:
     """The share of runs that chose the true structure or dimension."""
     table = study.selection
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         right, margin = table["right"].to_numpy(), 2 * table["right_se"].to_numpy()
         bars = np.minimum(margin, [right, 1 - right])
         ax.errorbar(table["n"], right, bars, fmt="o-", color=INK, lw=1)
         ax.set(xscale="log", xlabel="Sample size", ylabel="Runs that chose rightly", ylim=(0, 1.04))
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        marks.percent_ticks(ax.yaxis)
         ax.set_title("Selection")
 
     return [Panel(draw, label="selection")] if len(table) else []

@@ -18,7 +18,7 @@ from matplotlib.transforms import Bbox
 
 from .kinds import grid_of
 from .panel import Panel
-from .style import draw, styled
+from .settings import draw, styled, texts_of
 from .svg import slim
 
 # Without dates, the same figure is the same bytes.
@@ -44,6 +44,9 @@ def _fold_offset(axis: Axis, label: str) -> None:
 def _place(ax: Axes, cell: Bbox, renderer: RendererSVG) -> None:
     """Size the axes so that they and their labels fill `cell`, in points."""
     to_figure = ax.figure.transFigure.inverted()
+    if not ax.axison:
+        ax.set_position(cell.transformed(to_figure))
+        return
     labels = {axis: axis.get_label_text() for axis in (ax.xaxis, ax.yaxis)}
     for attempt in range(3):
         for axis, label in labels.items():
@@ -82,14 +85,14 @@ def _keep_inside(text: Text, along: int, cell: Bbox, box: Bbox, renderer: Render
     (text.set_y if along else text.set_x)(text.get_position()[along] + shift / box.size[along])
 
 
-def _choose_fonts(figure: Figure, file_format: str) -> None:
-    letters = {letter for text in figure.findobj(Text) for letter in text.get_text()}
+def _choose_fonts(figure: Figure) -> None:
+    letters = {c for ax in figure.axes for text in texts_of(ax) for c in text.get_text()}
     # WeasyPrint sets an SVG's text one letter at a time, from left to right. Scripts that join,
     # combine or run the other way are drawn as outlines instead.
-    if any(bidirectional(c) in ("R", "AL") or category(c)[0] == "M" for c in letters):
-        matplotlib.rcParams["svg.fonttype"] = "path"
-    elif file_format == "svg":  # Its viewer sets the text, with fonts that may be absent here.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    joined = any(bidirectional(c) in ("R", "AL") or category(c)[0] == "M" for c in letters)
+    matplotlib.rcParams["svg.fonttype"] = "path" if joined else "none"
+    # A report warns once of letters that no font has, and says what to install.
+    warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
     # Journals ask for TrueType, as which matplotlib wrongly embeds East Asian OpenType.
     wide = any(east_asian_width(letter) in "WFH" for letter in letters)
     matplotlib.rcParams["pdf.fonttype"] = 3 if wide else 42
@@ -109,10 +112,16 @@ def render(panels: Sequence[Panel], file_format: str = "svg", dpi: int = 200) ->
             ax = figure.add_axes(guess.transformed(figure.transFigure.inverted()).bounds)
             draw(panel, ax)
             cells[ax] = Bbox.from_bounds(left, bottom, width, height).padded(-_PAD)
-        _choose_fonts(figure, file_format)
+        _choose_fonts(figure)
         renderer = RendererSVG(columns * width, rows * height, io.StringIO())
         for ax, cell in cells.items():
             _place(ax, cell, renderer)
         buffer = io.BytesIO()
         figure.savefig(buffer, format=file_format, dpi=dpi, metadata=_METADATA[file_format])
     return slim(buffer.getvalue()) if file_format == "svg" else buffer.getvalue()
+
+
+def render_each(panels: Sequence[Panel]) -> list[bytes]:
+    """An SVG of each panel."""
+    with styled(from_defaults=True):
+        return [render([panel]) for panel in panels]

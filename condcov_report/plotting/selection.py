@@ -4,7 +4,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
@@ -13,6 +12,8 @@ from .style import BLUE, GREY, LIGHT
 from .trend import trend
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..reduction.selection.base import TermSelection
     from ..reduction.selection.hidden import Curvature, HiddenDirections
 
@@ -28,7 +29,7 @@ def elimination(model: "TermSelection", *, most: int = MAX_TERMS) -> list[Panel]
     evidence = -np.log10(table["p_value"].to_numpy().clip(10.0**-_SMALLEST_POWER))
     rows, kept = np.arange(len(table)), table["kept"].to_numpy()
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         ax.hlines(rows, 0, evidence, color=LIGHT, linewidth=1)
         ax.axvline(-np.log10(result.threshold), color=GREY, linewidth=0.8, linestyle="--")
         ax.plot(evidence[kept], rows[kept], "o", color=BLUE)
@@ -52,7 +53,7 @@ def hidden(model: "TermSelection") -> list[Panel]:
     return panels
 
 
-def _draw_response(ax: Axes, search: "HiddenDirections", one: "Curvature", label: str) -> None:
+def _draw_response(ax: "Axes", search: "HiddenDirections", one: "Curvature", label: str) -> None:
     data, x = search.data, search.scores(one)
     y = data.y[search.rows]
     if data.levels is None:
@@ -69,13 +70,13 @@ def _draw_response(ax: Axes, search: "HiddenDirections", one: "Curvature", label
     ax.set_xlabel(label)
 
 
-def _draw_residuals(ax: Axes, search: "HiddenDirections", one: "Curvature", label: str) -> None:
+def _draw_residuals(ax: "Axes", search: "HiddenDirections", one: "Curvature", label: str) -> None:
     marks.zero_line(ax)
     _cloud(ax, search.scores(one), one.residuals)
     ax.set(xlabel=label, ylabel=f"{_UNEXPLAINED[one.score]}, residual")
 
 
-def _cloud(ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
+def _cloud(ax: "Axes", x: np.ndarray, y: np.ndarray) -> None:
     marks.scatter(ax, x, y)
     limits, curve = ax.get_ylim(), trend(x, y[:, None])
     mean, margin = curve.mean[:, 0], 1.96 * curve.std_error[:, 0]

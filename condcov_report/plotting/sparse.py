@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREY, PALETTE
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..reduction.sparse.estimator import SparseSIR
 
 MAX_TERMS, MAX_PATHS = 15, 4
@@ -21,14 +21,14 @@ def stability(model: "SparseSIR", *, most: int = MAX_TERMS) -> list[Panel]:
     """How often half-samples select each of the leading terms."""
     table = model.selection().head(most).sort_values("frequency", ascending=False, kind="stable")
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         ax.axvline(0.5, color=GREY, linewidth=0.6, linestyle=":")
         for selected, edge, face in ((True, BLUE, BLUE), (False, GREY, "w")):
             rows = np.flatnonzero(table["selected"] == selected)
             shares = table["frequency"].to_numpy()[rows]
             ax.plot(shares, rows, "o", color=edge, markerfacecolor=face, markersize=4.5)
         marks.name_rows(ax, table["term"], 22)
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        marks.percent_ticks(ax.xaxis)
         ax.set(xlabel="Half-samples that select it", xlim=(0, 1.05), xticks=[0, 0.5, 1])
 
     return [Panel(draw, height=marks.rows_height(len(table)))] if len(table) else []
@@ -39,7 +39,7 @@ def path(model: "SparseSIR") -> list[Panel]:
     table = model.path()
     count = min(model.n_components_, MAX_PATHS)
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         for j in range(count):
             part = table[table["direction"] == j + 1]
             label = f"direction {j + 1}"
@@ -47,7 +47,7 @@ def path(model: "SparseSIR") -> list[Panel]:
             chosen = part[part["chosen"]]
             ax.plot(chosen["penalty"], chosen["explained"], "o", color=PALETTE[j], markersize=5)
         ax.set(xlabel="Penalty", ylabel="Explained in held-out rows", xlim=(0, None))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        marks.percent_ticks(ax.yaxis)
         if count > 1:
             ax.legend(loc="lower right")
 

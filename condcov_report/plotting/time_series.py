@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
-
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, INK, VERMILION
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..reduction.series.estimator import TimeSeriesSIR
 
 MAX_SERIES = 15
@@ -23,7 +22,7 @@ def importance(model: "TimeSeriesSIR") -> list[Panel]:
     shares = shares.loc[:, shares.columns.isin(shares.sum().nlargest(MAX_SERIES).index)]
     clear = table[(table["p_value"] < model.alpha / len(table)) & table["variable"].isin(shares)]
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         marks.heat_map(ax, 100 * shares.to_numpy().T, label="Share (%)", signed=False)
         marks.name_rows(ax, shares.columns, most=16)
         step = 1 + len(shares) // 15
@@ -40,7 +39,7 @@ def lags(model: "TimeSeriesSIR") -> list[Panel]:
     """The cross-validated error of each number of lags."""
     path = model.lag_path_
 
-    def draw(ax: Axes) -> None:
+    def draw(ax: "Axes") -> None:
         for season, part in path.groupby("season"):
             colour, label = (GREEN, f"With lag {season}") if season else (BLUE, None)
             errors = part["lags"], part["cv_error"], part["std_error"]
@@ -48,7 +47,7 @@ def lags(model: "TimeSeriesSIR") -> list[Panel]:
         chosen = path[path["chosen"]]
         look: dict[str, Any] = {"color": VERMILION, "markersize": 7, "zorder": 3, "label": "Chosen"}
         ax.plot(chosen["lags"], chosen["cv_error"], "D", **look)
-        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        marks.few_ticks(ax.xaxis, 8, whole=True)
         ax.set(xlabel="Lags", ylabel="Error on later rows", title="How many lags")
         ax.margins(y=0.2)
         ax.legend(loc="upper center", ncols=2)

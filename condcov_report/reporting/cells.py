@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
+from ..plotting.marks import text_width
 from . import wording
 from .document import Table
 
@@ -30,6 +32,9 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "verdict": str,
     "interval": str,
 }
+# In letters of a table's font: a printed line, a cell's padding, a verdict's badge, and the
+# width below which text does not wrap. Bold letters are wider by a factor.
+_LINE, _PADDING, _BADGE, _NARROWEST_TEXT, _BOLD = 104, 2.2, 2, 16, 1.12
 _NUMERAL = re.compile(r"[<>−+-]?\d[\d,]*(\.\d+%?|%?)(×10\S+)?")
 
 
@@ -56,6 +61,32 @@ def _pads(cells: list[str]) -> list[float]:
     return [round(max(tails) - width, 1) for width in tails]
 
 
+def widths_of(columns: list[Column]) -> tuple[float, list[float]]:
+    """A printed table's width as a share of the line, and each column's as a share of that.
+
+    WeasyPrint would otherwise measure every cell twice, which takes half of its time for layout.
+    """
+    least, wanted = [], []
+    for column in columns:
+        cells = [
+            text_width(wording.plain(cell)) + pad
+            for cell, pad in zip(column.cells, column.pads, strict=True)
+        ]
+        header = wording.plain(column.header)
+        longest = max(cells, default=0) + _BADGE * (column.kind == "verdict")
+        word = _BOLD * max(map(text_width, header.split()), default=0)
+        wraps = column.kind == "text"
+        least.append(max(word, min(longest, _NARROWEST_TEXT) if wraps else longest) + _PADDING)
+        wanted.append(max(_BOLD * text_width(header), longest) + _PADDING)
+    # What room is left goes to the columns that would wrap, in proportion to what they lack.
+    spare, lacking = _LINE - sum(least), sum(wanted) - sum(least)
+    share = min(1.0, max(spare, 0) / lacking) if lacking > 0 else 0.0
+    widths = [a + share * (b - a) for a, b in zip(least, wanted, strict=True)]
+    total = sum(widths)
+    return min(1.0, max(1.2 * total / _LINE, 0.6)), [width / total for width in widths]
+
+
+@lru_cache(maxsize=64)  # The screen's page and the printed one ask for the same.
 def columns_of(table: Table) -> list[Column]:
     """The columns as shown, cut to the table's `max_rows`."""
     frame = table.frame.head(table.max_rows)

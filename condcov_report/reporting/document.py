@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from .wording import uncapital
+
 if TYPE_CHECKING:
     from ..plotting.panel import Panel
 
@@ -56,7 +58,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Formula:
-    """A displayed formula in matplotlib's subset of TeX, without dollar signs."""
+    """A displayed formula in the part of TeX that `formulas` knows, without dollar signs."""
 
     tex: str
 
@@ -126,8 +128,8 @@ class Section:
 class Chapter:
     """A section in its place in a report.
 
-    `result` names the result that it describes. `subject` names the model, where the title alone
-    would not tell it from another section.
+    `result` names the result that it describes. `subject` names the model, if the report has
+    several. The section holds only the blocks and findings that are shown at this place.
     """
 
     number: int | str  # 1, 2, … in the body, and A1, A2, … in the appendix.
@@ -137,4 +139,12 @@ class Chapter:
 
     @property
     def title(self) -> str:
-        return self.section.title + (f" ({self.subject})" if self.subject else "")
+        return (
+            f"{self.subject}: {uncapital(self.section.title)}"
+            if self.subject
+            else self.section.title
+        )
+
+    @property
+    def in_appendix(self) -> bool:
+        return isinstance(self.number, str)

@@ -135,7 +135,7 @@ def exported_files(
     for stem, frame in zip(stems, frames, strict=True):
         yield f"{stem}.csv", to_csv(frame)
     for block, number in outline.numbers.items():
-        stem = f"{number:02}-{_slug(block.title)}"
+        stem = f"{number!s:0>2}-{_slug(block.title)}".lower()
         if isinstance(block, Table):
             yield f"table-{stem}.tex", to_latex(block, stem)
         elif block.panels:

@@ -1,20 +1,21 @@
-"""An outline as one self-contained HTML page, through jinja2."""
+"""An outline as one HTML page, through jinja2. Its figures are drawn elsewhere."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jinja2
 from markupsafe import Markup, escape
 
 from ..errors import InputError
-from ..plotting.formulas import typeset
 from ..plotting.panel import Panel
-from ..plotting.render import render
 from . import wording
-from .cells import columns_of
+from .cells import columns_of, widths_of
+from .formulas import typeset
 
 _TONES = {
     "good": ("pass", "passed", "ok", "agrees", "agree", "yes", "kept", "selected", "holds", "fine"),
@@ -23,17 +24,15 @@ _TONES = {
     "strong": ("varying",),
     "mild": ("constant",),
 }
+_FOLDER = files("condcov_report.templates")
 
 
-def _uri(svg: bytes) -> str:
+def data_uri(svg: bytes) -> str:
     return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
 
 def _formula(tex: str) -> Markup:
-    svg, width, _, depth = typeset(tex)
-    return Markup(
-        '<img class="math" src="{}" alt="{}" style="width:{:.2f}em;vertical-align:{:.2f}em">'
-    ).format(_uri(svg), tex, width, -depth)
+    return Markup('<span class="math">{}</span>').format(Markup(typeset(tex)))
 
 
 def _prose(text: str) -> Markup:
@@ -41,6 +40,7 @@ def _prose(text: str) -> Markup:
         "text": escape,
         "name": Markup("<var>{}</var>").format,
         "math": _formula,
+        "lead": Markup("<b>{}</b>").format,
     }
     return Markup().join(setters[kind](part) for kind, part in wording.spans(text))
 
@@ -51,7 +51,7 @@ def _tone(verdict: str) -> str:
 
 @cache
 def _environment(folder: Path | None) -> jinja2.Environment:
-    own = jinja2.FileSystemLoader(str(files("condcov_report.templates")))
+    own = jinja2.FileSystemLoader(str(_FOLDER))
     # "default/" lets a user's template extend the one that it replaces.
     loaders = [own, jinja2.PrefixLoader({"default": own})]
     environment = jinja2.Environment(
@@ -68,24 +68,29 @@ def _environment(folder: Path | None) -> jinja2.Environment:
         plain=wording.plain,
         formula=_formula,
         columns=columns_of,
+        widths=widths_of,
         tone=_tone,
         kind=lambda block: type(block).__name__,
     )
+    # The page's security policy lets this one script run, by its hash.
+    script = (_FOLDER / "report.js").read_text(encoding="utf-8")
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    environment.globals.update(script=Markup(script), script_hash=f"sha256-{digest}")
     return environment
 
 
-def to_html(templates: Path | None, **context: Any) -> str:
-    drawn: dict[int, str] = {}
-
-    def picture(panel: Panel) -> str:
-        if id(panel) not in drawn:
-            drawn[id(panel)] = _uri(render([panel]))
-        return drawn[id(panel)]
-
+def to_html(
+    templates: Path | None,
+    medium: Literal["screen", "print"],
+    picture: Callable[[Panel], str],
+    **context: Any,
+) -> str:
+    """The page. `picture` gives the address of a panel's picture."""
     # A user's folder may have gained a file since the last report, which a cache would miss.
     environment = _environment.__wrapped__(templates) if templates else _environment(None)
     try:
-        return environment.get_template("report.html").render(picture=picture, **context)
+        template = environment.get_template("report.html")
+        return template.render(medium=medium, picture=picture, **context)
     except jinja2.TemplateError as error:
         if not templates:
             raise

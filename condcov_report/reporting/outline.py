@@ -1,122 +1,149 @@
-"""The whole document: its sections in order, and the numbers of its tables and figures."""
+"""The whole document: page one, the body and the appendix, with tables and figures numbered."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ..plotting.fonts import missing_font
+from ..plotting.panel import Panel
 from . import wording
-from .document import (
-    Block,
-    Bullets,
-    Chapter,
-    Figure,
-    Finding,
-    Heading,
-    Section,
-    Table,
-)
-from .sections import data, reproduce, sections_of
+from .document import GRAVE, Chapter, Figure, Finding, Section, Table
+from .parts import Part, companions_of, models_of, parts_of
+from .sections import across, closing, data, reproduce
 from .summary import Answer, summarise
 
 
 @dataclass(frozen=True)
 class Outline:
+    """`chapters` are those of the body and then those of the appendix."""
+
     title: str
     chapters: list[Chapter]
     answers: list[Answer]
     headlines: list[Figure]
-    numbers: dict[Table | Figure, int]
+    numbers: dict[Table | Figure, int | str]
+    font_warning: str | None = None
+
+    @property
+    def body(self) -> list[Chapter]:
+        return [chapter for chapter in self.chapters if not chapter.in_appendix]
+
+    @property
+    def appendix(self) -> list[Chapter]:
+        return [chapter for chapter in self.chapters if chapter.in_appendix]
+
+    @property
+    def panels(self) -> list[Panel]:
+        """Every panel to draw, in the pages' order."""
+        blocks = (block for chapter in self.chapters for block in chapter.section.blocks)
+        return [panel for block in blocks if isinstance(block, Figure) for panel in block.panels]
+
+    def without_appendix(self) -> "Outline":
+        def kept(chapters: list[Chapter]) -> list[Chapter]:
+            return [chapter for chapter in chapters if not chapter.in_appendix]
+
+        answers = [
+            replace(
+                answer,
+                entries=[replace(e, chapters=kept(e.chapters)) for e in answer.entries],
+                more=kept(answer.more),
+            )
+            for answer in self.answers
+        ]
+        return replace(self, chapters=self.body, answers=answers)
 
 
-def _repeats(section: Section, earlier: Section) -> bool:
-    """Whether a section has an earlier one's title, methods and tables, number for number."""
-    new, old = ([b.frame for b in s.blocks if isinstance(b, Table)] for s in (section, earlier))
-    return (
-        (section.title, section.methods) == (earlier.title, earlier.methods)
-        and len(new) == len(old) > 0
-        and all(a.equals(b) for a, b in zip(new, old, strict=True))
-    )
-
-
-def _warnings_section(warnings: Sequence[str]) -> Section:
-    if not warnings:
-        return Section("Warnings", ["No warning was raised."])
-    short = len(warnings) == 1 and len(warnings[0]) < 200
-    raised = f"The analysis raised {wording.count(len(warnings), 'warning')}"
-    if short:
-        return Section("Warnings", findings=[Finding("beware", f"{raised}. {warnings[0]}")])
-    finding = Finding("beware", f"{raised}, to be read before relying on the results.")
-    return Section("Warnings", [Bullets(warnings)], [finding])
-
-
-def _closing_sections(chapters: Sequence[Chapter]) -> list[Section]:
-    methods: list[Block] = []
-    told: list[Sequence[Block]] = []
-    for chapter in chapters:
-        if chapter.section.methods and chapter.section.methods not in told:
-            told.append(chapter.section.methods)
-            if not isinstance(chapter.section.methods[0], Heading):
-                methods.append(Heading(chapter.title))
-            methods += chapter.section.methods
-    # Two sections may spell one reference differently. Authors and year identify it.
-    cited = {
-        " ".join(reference.partition(")")[0].replace(",", "").split()): reference
-        for chapter in chapters
-        for reference in chapter.section.references
-    }
-    references = [Bullets(sorted(cited.values()), hanging=True)] if cited else []
-    closing = Section("Methods", methods), Section("References", references)
-    return [section for section in closing if section.blocks]
-
-
-def _model_of(key: str, models: Sequence[str]) -> str:
-    """The model that a result is or, by its name, belongs to: "fit" for "fit_diagnostics"."""
-    return max(
-        (model for model in models if f"{key}_".startswith(f"{model}_")), key=len, default=key
-    )
-
-
-def _default_title(provenance: Mapping[str, Any], chapters: Sequence[Chapter]) -> str:
-    responses = dict.fromkeys(model["response"] for model in provenance["models"].values())
-    if responses:
+def _default_title(models: Mapping[str, Any], parts: Sequence[Part]) -> str:
+    if responses := dict.fromkeys(model.data_.response for model in models.values()):
+        lead = next(iter(models.values())).data_
+        if len(responses) == 1 and "index" in lead.roles:
+            return f"Which effects on {lead.response} change with {lead.roles['index'].name}?"
         return f"What explains {wording.listing(responses, 3)}?"
-    titles = {chapter.section.title for chapter in chapters if chapter.result}
+    titles = {part.section.title for part in parts if part.result}
     return wording.plain(titles.pop()) if len(titles) == 1 else "Statistical report"
 
 
+def _users_text(models: Mapping[str, Any]) -> list[str]:
+    found = []
+    for fitted in (model.data_ for model in models.values()):
+        found += [fitted.response, *fitted.all_columns, *map(str, fitted.levels or ())]
+        found += [str(column.name) for column in fitted.roles.values()]
+    return found
+
+
+def _chapters(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Chapter]:
+    """Number the sections that have something to show, and link page one to them."""
+    entries = [entry for answer in answers for entry in answer.entries]
+    on_page_one = {entry.finding for entry in entries}
+    body: list[tuple[Part, Section]] = []
+    appendix: list[tuple[Part, Section]] = []
+    for part in parts:
+        section = part.section
+        left = [finding for finding in section.findings if finding not in on_page_one]
+        cautious = any(finding.question == "beware" for finding in left)
+        if section.blocks or (cautious and not part.aside) or (left and not section.appendix):
+            body.append((part, replace(section, findings=left)))
+            left = []
+        if section.appendix:
+            appendix.append((part, replace(section, blocks=section.appendix, findings=left)))
+    chapters: list[Chapter] = []
+    first: dict[Part, Chapter] = {}
+    for placed in (body, appendix):
+        for i, (part, section) in enumerate(placed, 1):
+            number = i if placed is body else f"A{i}"
+            label = part.label if part.label and part.label not in section.title else None
+            chapters.append(Chapter(number, section, part.result, label))
+            first.setdefault(part, chapters[-1])
+    for entry in entries:
+        entry.chapters += [first[part] for part in entry.parts if part in first]
+    answers[-1].more.extend(
+        first[part]
+        for part, section in body
+        if any(finding.question == "beware" for finding in section.findings)
+    )
+    return chapters
+
+
+def _numbers(chapters: Sequence[Chapter]) -> dict[Table | Figure, int | str]:
+    counts: Counter[tuple[type, bool]] = Counter()
+    numbers: dict[Table | Figure, int | str] = {}
+    for chapter in chapters:
+        for block in chapter.section.blocks:
+            if isinstance(block, Table | Figure):
+                counts[key := (type(block), chapter.in_appendix)] += 1
+                numbers[block] = f"A{counts[key]}" if chapter.in_appendix else counts[key]
+    return numbers
+
+
 def build(
-    results: Mapping[str, Any], provenance: Mapping[str, Any], title: str | None, notes: str | None
+    results: Mapping[str, Any],
+    provenance: Mapping[str, Any],
+    title: str | None,
+    notes: str | None,
+    author: str | None = None,
 ) -> Outline:
-    parts: list[tuple[Section, str | None]] = []
+    models, companions, own = models_of(results), companions_of(results), parts_of(results)
+    leading = {key: model for key, model in models.items() if key not in companions}
+    title = title or _default_title(leading, own)
+    parts = []
     if notes and notes.strip():
         paragraphs = [wording.plain(part) for part in re.split(r"\n\s*\n", notes.strip())]
-        parts.append((Section("Notes", paragraphs), None))
-    parts += data.build_all(results)
-    for key, result in results.items():
-        for section in sections_of(result):
-            # A KernelSIR holds the very estimate that a ConditionalCovariance of its data does.
-            if not any(_repeats(section, earlier) for earlier, _ in parts):
-                parts.append((section, key))
-    titles = Counter(section.title for section, _ in parts)
-    chapters: list[Chapter] = []
-    for section, owner in parts:
-        repeated = titles[section.title] > 1
-        subject = _model_of(owner, list(provenance["models"])) if owner and repeated else None
-        chapters.append(Chapter(len(chapters) + 1, section, owner, subject))
-    closing = [
-        _warnings_section(provenance["warnings"]),
-        *_closing_sections(chapters),
+        parts.append(Part(Section("Notes", paragraphs)))
+    parts += [Part(section) for section in data.build_all(leading)]
+    parts += own
+    warnings = closing.warnings(provenance["warnings"])
+    if font := missing_font([*_users_text(models), title, notes or "", author or ""]):
+        warnings = replace(warnings, findings=[Finding("beware", *font, GRAVE), *warnings.findings])
+    last = [
+        Section("The models together", findings=list(across.findings(own, models))),
+        warnings,
+        closing.manuscript(own, models, provenance["versions"]["condcov-report"]),
+        *closing.methods(own),
         reproduce.build(results, provenance),
     ]
-    chapters += [Chapter(i, section) for i, section in enumerate(closing, len(chapters) + 1)]
-
-    blocks = [block for chapter in chapters for block in chapter.section.blocks]
-    numbers: dict[Table | Figure, int] = {}
-    for kind in (Table, Figure):
-        numbers |= {
-            block: i for i, block in enumerate((b for b in blocks if isinstance(b, kind)), 1)
-        }
-    title = title or _default_title(provenance, chapters)
-    return Outline(title, chapters, *summarise(chapters, title), numbers)
+    parts += map(Part, last)
+    answers, headlines = summarise(parts, title)
+    chapters = _chapters(parts, answers)
+    return Outline(title, chapters, answers, headlines, _numbers(chapters), font and " ".join(font))

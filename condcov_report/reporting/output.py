@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,6 +59,30 @@ def _explained(path: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def _termination_deferred() -> Iterator[None]:
+    """Let SIGTERM unwind the block, so that it cleans up, and only then end the process."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield  # Only the main thread can handle signals, and a program's own handler stays.
+        return
+    received = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second one must not cut the cleaning short.
+            raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(signal.SIGTERM)
+
+
+@_termination_deferred()
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its target, and only then move them all into place."""
     staged: dict[Path, Path] = {}

@@ -1,17 +1,54 @@
-"""HTML to PDF, through WeasyPrint."""
+"""HTML to PDF, through WeasyPrint, in two steps: the pages are laid out, and then painted.
 
+The layout needs only the pictures' sizes. So after `prepare`, a second process loads WeasyPrint
+while this one fits the models, and lays the pages out while this one draws. This module imports
+nothing heavy, since that process runs it.
+"""
+
+import atexit
 import gc
 import io
-from contextlib import redirect_stderr, redirect_stdout
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
+
+Pictures = Mapping[str, str]  # From the address of a blank in the page to that of its picture.
+
+# The package's folder goes last on the path, and -P keeps the working directory off it.
+_WORKER = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+_waiting: list["subprocess.Popen[bytes]"] = []
 
 
 class PdfUnavailableError(InputError):
     """PDF output needs the Pango library, which is not installed."""
 
 
-def to_pdf(html: str) -> bytes:
+def blank(number: int, width: float, height: float) -> str:
+    """The address of an empty picture of this size in inches, which holds a real one's place."""
+    size = f"width='{72 * width:.2f}pt' height='{72 * height:.2f}pt'"
+    svg = f"<svg xmlns='http://www.w3.org/2000/svg' id='p{number}' {size}/>"
+    return "data:image/svg+xml," + "".join(c if c.isalnum() else f"%{ord(c):02X}" for c in svg)
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Drawing and layout make many objects that live to the end. Searching them takes a fifth."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _weasyprint() -> Any:
     try:
         # Without Pango, WeasyPrint prints a notice of its own before it raises.
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -23,12 +60,80 @@ def to_pdf(html: str) -> bytes:
             "`brew install pango` (macOS) or `conda install -c conda-forge pango` (any system). "
             "Or print the HTML report from a browser."
         ) from error
+    return weasyprint
+
+
+def _typeset(html: str, pictures: Callable[[], Pictures], fonts: Any = None) -> bytes:
+    weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-    # The layout makes many objects that all live to its end. Searching them takes a fifth of it.
-    collecting = gc.isenabled()
+    fonts = fonts or weasyprint.text.fonts.FontConfiguration()
+    images: dict[str, Any] = {}
+
+    def lay_out(page: str) -> Any:
+        return weasyprint.HTML(string=page, url_fetcher=fetcher).render(fonts, cache=images)
+
+    with without_collection():
+        document = lay_out(html)
+        drawn = {place: source for place, source in pictures().items() if place in images}
+        lay_out("".join(f'<img src="{source}">' for source in drawn.values()))  # Loads them.
+        for place, source in drawn.items():
+            images[place].draw = images[source].draw
+        return document.write_pdf()
+
+
+def serve() -> None:
+    """The second process: read a page and then its pictures, and write the PDF."""
     gc.disable()
-    try:
-        return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
-    finally:
-        if collecting:
-            gc.enable()
+    answer, sys.stdout = sys.stdout.buffer, sys.stderr
+    fonts = _weasyprint().text.fonts.FontConfiguration()
+    _typeset("<p style='font-family: serif'>Loads the fonts.</p>", dict, fonts)
+    html = pickle.load(sys.stdin.buffer)
+    pickle.dump(_typeset(html, lambda: pickle.load(sys.stdin.buffer), fonts), answer)
+    answer.flush()
+
+
+def prepare() -> None:
+    """Start the process that will typeset the next PDF. The sooner, the more time it saves."""
+    if _waiting or not sys.executable:
+        return
+    with suppress(OSError):
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-c", _WORKER, str(Path(__file__).parents[2])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        _waiting.append(worker)
+        atexit.register(_stop, worker)
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    worker.kill()
+    with suppress(OSError, ValueError):
+        worker.communicate()
+
+
+def _send(worker: "subprocess.Popen[bytes]", message: object) -> None:
+    assert worker.stdin is not None
+    with suppress(OSError):
+        pickle.dump(message, worker.stdin)
+        worker.stdin.flush()
+
+
+def to_pdf(
+    html: str, pictures: Callable[[], Pictures] = dict, meanwhile: Callable[[], object] = dict
+) -> bytes:
+    """The PDF of a page whose blanks `pictures` fills. `meanwhile` is work for the wait."""
+    if _waiting:
+        worker = _waiting.pop()
+        assert worker.stdout is not None
+        try:
+            _send(worker, html)
+            _send(worker, dict(pictures()))
+            meanwhile()
+            with suppress(EOFError, pickle.UnpicklingError):
+                return pickle.load(worker.stdout)
+        finally:
+            _stop(worker)
+    # If the worker failed, as it does without Pango, the cause shows here.
+    return _typeset(html, pictures)

@@ -1,20 +1,23 @@
 """`Report`: fitted models and studies in, files out."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+from warnings import warn
 
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import DataWarning, InputError
+from ..plotting.panel import Panel
 from ..registry import default_name
-from ..threads import lazy
+from ..threads import lazy, serial_blas
 from . import provenance
+from .checks import with_diagnostics
 from .output import PathLike, check_outputs, check_targets, write_files
-from .pdf import PdfUnavailableError, to_pdf
+from .pdf import PdfUnavailableError, blank, to_pdf, without_collection
 from .results import jsonable, tables_of, to_rds, unique
 
 if TYPE_CHECKING:
@@ -58,6 +61,9 @@ class Report:
     inputs : other files never to overwrite
     analysis : the text of the analysis file, to print
     warnings : warnings to list beside those that the results hold
+    diagnostics : whether to check the rates and assumptions of each model that comes without
+        its `convergence_diagnostics`
+    appendix : whether the PDF has the appendix. The HTML always has it, folded.
     """
 
     def __init__(
@@ -73,9 +79,12 @@ class Report:
         inputs: Iterable[PathLike] = (),
         analysis: str | None = None,
         warnings: Iterable[str] = (),
+        diagnostics: bool = True,
+        appendix: bool = True,
     ) -> None:
         self._results = _named(results, names)
-        self._title, self._author, self._notes = title, author, notes
+        self._title, self._author, self._notes, self._appendix = title, author, notes, appendix
+        self._pictures: dict[Panel, str] = {}
         self._templates = Path(templates).expanduser().resolve() if templates else None
         if self._templates and not self._templates.is_dir():
             raise InputError(f"templates must be a folder, and {str(templates)!r} is none.")
@@ -83,7 +92,10 @@ class Report:
         self._inputs = [Path(path).expanduser().resolve() for path in (*inputs, source) if path]
         self._inputs += self._templates.iterdir() if self._templates else ()
         raised = [text for result in results for text in getattr(result, "warnings_", ())]
-        listed = list(dict.fromkeys([*map(str, warnings), *raised]))
+        skipped: list[str] = []
+        if diagnostics:
+            self._results, skipped = with_diagnostics(self._results, seed or 0)
+        listed = list(dict.fromkeys([*map(str, warnings), *raised, *skipped]))
         self._provenance: dict[str, Any] = provenance.collect(
             self._results, seed=seed, data_file=source, analysis=analysis
         ) | {"warnings": listed}
@@ -116,15 +128,20 @@ class Report:
         if not paths:
             raise InputError('Name a file to write, such as write("report.html").')
         outputs = check_outputs(paths, self._inputs)
-        contents: dict[Path, bytes] = {}
+        suffixes = dict.fromkeys(path.suffix.lower() for path in outputs)
+        made: dict[str, bytes] = {}
         unavailable = None
-        for suffix in dict.fromkeys(path.suffix.lower() for path in outputs):
+
+        def make_the_others() -> None:
+            made.update({s: self._content(s) for s in suffixes if s != ".pdf" and s not in made})
+
+        if ".pdf" in suffixes:
             try:
-                content = self._content(suffix)
+                made[".pdf"] = self._pdf(meanwhile=make_the_others)
             except PdfUnavailableError as error:
                 unavailable = error
-            else:
-                contents |= {path: content for path in outputs if path.suffix.lower() == suffix}
+        make_the_others()
+        contents = {path: made[s] for path in outputs if (s := path.suffix.lower()) in made}
         write_files(contents)
         if unavailable:
             written = f" The other outputs were written: {', '.join(map(str, contents))}."
@@ -155,7 +172,34 @@ class Report:
             return json.dumps(both, ensure_ascii=False, allow_nan=False).encode() + b"\n"
         if suffix == ".rds":
             return to_rds(self._tables, self._provenance)
-        return to_pdf(self._html) if suffix == ".pdf" else self._html.encode()
+        return self._html.encode()
+
+    def _pdf(self, meanwhile: Callable[[], object]) -> bytes:
+        outline = self._outline if self._appendix else self._outline.without_appendix()
+        panels = outline.panels
+        blanks = {panel: blank(i, panel.width, panel.height) for i, panel in enumerate(panels)}
+
+        def pictures() -> dict[str, str]:
+            self._draw(panels)
+            return {blanks[panel]: self._pictures[panel] for panel in panels}
+
+        return to_pdf(self._page(outline, "print", blanks), pictures, meanwhile)
+
+    def _draw(self, panels: Sequence[Panel]) -> None:
+        if new := [panel for panel in panels if panel not in self._pictures]:
+            with without_collection(), serial_blas():
+                from ..plotting.render import render_each  # Loads matplotlib.
+                from .html import data_uri
+
+                self._pictures.update(zip(new, map(data_uri, render_each(new)), strict=True))
+
+    def _page(
+        self, outline: "Outline", medium: Literal["screen", "print"], pictures: Mapping[Panel, str]
+    ) -> str:
+        from .html import to_html  # Loads jinja2.
+
+        facts = {"title": outline.title, "author": self._author, "provenance": self._provenance}
+        return to_html(self._templates, medium, pictures.__getitem__, outline=outline, **facts)
 
     @lazy
     def _tables(self) -> dict[str, dict[str, pd.DataFrame]]:
@@ -165,19 +209,17 @@ class Report:
     def _outline(self) -> "Outline":
         from . import outline
 
-        return outline.build(self._results, self._provenance, self._title, self._notes)
+        built = outline.build(
+            self._results, self._provenance, self._title, self._notes, self._author
+        )
+        if built.font_warning:
+            warn(built.font_warning, DataWarning, stacklevel=2)
+        return built
 
     @lazy
     def _html(self) -> str:
-        from .html import to_html  # Loads matplotlib and jinja2.
-
-        return to_html(
-            self._templates,
-            title=self._outline.title,
-            author=self._author,
-            outline=self._outline,
-            provenance=self._provenance,
-        )
+        self._draw(self._outline.panels)
+        return self._page(self._outline, "screen", self._pictures)
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's style sheet and the notebook's apart. Without a base of its

@@ -85,6 +85,17 @@ def _for_r(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
+def _within_r(value: Any) -> Any:
+    """R's integers have 32 bits. A larger one becomes a double, or text if that would round it."""
+    if isinstance(value, dict):
+        return {key: _within_r(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_within_r(item) for item in value]
+    if isinstance(value, int) and abs(value) >= 2**31:
+        return float(value) if abs(value) <= 2**53 else str(value)
+    return value
+
+
 def to_rds(tables: Mapping[str, Mapping[str, pd.DataFrame]], provenance: dict[str, Any]) -> bytes:
     """A named list with a list of data frames for each result, and then `provenance`."""
     from rdata.conversion import convert_python_to_r_data
@@ -95,5 +106,6 @@ def to_rds(tables: Mapping[str, Mapping[str, pd.DataFrame]], provenance: dict[st
         for key, frames in tables.items()
     }
     buffer = io.BytesIO()
-    unparse_fileobj(buffer, convert_python_to_r_data({**content, "provenance": provenance}))
+    whole = {**content, "provenance": _within_r(provenance)}
+    unparse_fileobj(buffer, convert_python_to_r_data(whole))
     return gzip.compress(buffer.getvalue(), compresslevel=1, mtime=0)

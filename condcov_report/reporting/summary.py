@@ -7,86 +7,117 @@ from itertools import zip_longest
 
 from ..plotting.marks import labels, text_width
 from . import wording
-from .document import Chapter, Figure, Finding
+from .document import GRAVE, Chapter, Figure, Finding
+from .parts import Part
 
-_QUESTIONS = {"matters": "What matters", "sure": "How sure", "beware": "What to beware of"}
+QUESTIONS = {
+    "matters": "What matters",
+    "predicts": "How well it predicts",
+    "sure": "How sure",
+    "beware": "What to beware of",
+}
+MOST_CAUTIONS, MOST_FIGURES = 3, 2
 _LONGEST_NAME = 34
-_PRIORITY = ("matters", "beware", "sure")
 # The printed page holds so many lines of findings, of which a row of figures takes its share.
-_LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 40, 13, 98, 44
+# The counts are those of DejaVu Serif, the widest of the fonts that the style sheet may get.
+_LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 46, 13, 100, 48
 
 
 @dataclass(eq=False)
 class Entry:
-    """A finding, the chapters that make it, and its place among the first one's findings."""
+    """A finding on page one, the parts that make it, and the chapters to which it links.
+
+    `rank` is its place among its model's findings on the same question.
+    """
 
     finding: Finding
     rank: int
+    parts: list[Part] = field(default_factory=list)
     chapters: list[Chapter] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        subjects = wording.names(chapter.subject for chapter in self.chapters if chapter.subject)
-        return f"{subjects}: {self.finding.text}" if subjects else self.finding.text
+    text: str = ""
 
 
 @dataclass(frozen=True)
 class Answer:
-    """One question: the findings shown, and the chapters that hold those there was no room for."""
+    """One question: the findings shown, and the chapters that hold the cautions left over."""
 
     question: str
     title: str
     entries: list[Entry]
-    more: list[Chapter]
+    more: list[Chapter] = field(default_factory=list)
 
 
-def _entries(chapters: Sequence[Chapter]) -> list[Entry]:
-    """The findings, with very long names shortened. Their sections give them whole."""
-    texts = [finding.text for chapter in chapters for finding in chapter.section.findings]
-    named = {part for text in texts for kind, part in wording.spans(text) if kind == "name"}
+def _entries(parts: Sequence[Part]) -> list[Entry]:
+    """The findings, with very long names shortened. Tables give them whole."""
+    entries: dict[Finding, Entry] = {}
+    ranks: Counter[tuple[object, str]] = Counter()
+    for part in parts:
+        for finding in part.section.findings:
+            if not part.aside or finding.weight == GRAVE:
+                key = part.model or part, finding.question
+                entries.setdefault(finding, Entry(finding, ranks[key])).parts.append(part)
+                ranks[key] += 1
+    named = {s for finding in entries for kind, s in wording.spans(finding.whole) if kind == "name"}
     long = sorted(part for part in named if text_width(part) > _LONGEST_NAME + 6)
     short = dict(zip(long, labels(long, _LONGEST_NAME), strict=True))
-    entries: dict[Finding, Entry] = {}
-    for chapter in chapters:
-        ranks: Counter[str] = Counter()
-        for finding in chapter.section.findings:
-            brief = Finding(finding.question, wording.renamed(finding.text, short))
-            entry = entries.setdefault(finding, Entry(brief, ranks[finding.question]))
-            entry.chapters.append(chapter)
-            ranks[finding.question] += 1
+    for entry in entries.values():
+        entry.text = wording.renamed(entry.finding.whole, short)
     return list(entries.values())
 
 
-def _answers(entries: Sequence[Entry], lines: float) -> list[Answer]:
-    """Each chapter's first finding on each question, then its second, until the page is full."""
-    ordered = sorted(entries, key=lambda e: (e.rank, _PRIORITY.index(e.finding.question)))
-    firsts = list({entry.finding.question: entry for entry in reversed(ordered)}.values())
+def _urgency(entry: Entry) -> float:
+    """The order in which findings get room. What belongs to no one model always does."""
+    if entry.finding.question == "beware" or entry.finding.weight == GRAVE:
+        return 0
+    if entry.parts[0].result is None:
+        return 0
+    start = {"matters": 0.0, "predicts": 0.5, "sure": 1.5}[entry.finding.question]
+    return start + entry.rank
+
+
+def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
+    cautions = [entry for entry in entries if entry.finding.question == "beware"]
+    cautions.sort(key=lambda entry: (-entry.finding.weight, entry.rank))
+    others = [entry for entry in entries if entry not in cautions]
     shown = []
-    for entry in dict.fromkeys([*firsts, *ordered]):
-        cost = 1.2 + (text_width(wording.plain(entry.text)) + 4) // _LETTERS_A_LINE
-        if cost <= lines or entry in firsts:
+    for entry in sorted([*cautions[:MOST_CAUTIONS], *others], key=_urgency):
+        width = text_width(wording.plain(entry.text + (entry.parts[0].label or "")))
+        cost = 1.25 + (width + 4) // _LETTERS_A_LINE
+        if cost <= lines or not _urgency(entry):
             shown.append(entry)
             lines -= cost
-    answers = []
-    for question, title in _QUESTIONS.items():
-        own = [entry for entry in entries if entry.finding.question == question]
-        more = dict.fromkeys(entry.chapters[0] for entry in own if entry not in shown)
-        answers.append(Answer(question, title, [e for e in own if e in shown], list(more)))
-    return answers
+    return [entry for entry in (*others, *cautions) if entry in shown]
 
 
-def summarise(chapters: Sequence[Chapter], title: str) -> tuple[list[Answer], list[Figure]]:
-    """The answers, and up to two figures if they crowd out no first finding and no caution."""
+def _name_models(entries: Sequence[Entry]) -> None:
+    """Say whose each finding is, wherever the model changes."""
+    last: list[str] = []
+    for entry in entries:
+        owners = list(dict.fromkeys(part.label for part in entry.parts if part.label))
+        if owners and owners != last:
+            entry.text = f"{wording.lead(wording.listing(owners) + ':')} {entry.text}"
+        last = owners
+
+
+def _headlines(parts: Sequence[Part]) -> list[Figure]:
+    """Each model's first figure, then each one's second."""
     offered: dict[str | None, list[Figure]] = {}
-    for chapter in chapters:
-        figures = [block for block in chapter.section.blocks if isinstance(block, Figure)]
-        offered.setdefault(chapter.result, []).extend(f for f in figures if f.headline and f.panels)
-    headlines = [figure for turn in zip_longest(*offered.values()) for figure in turn if figure][:2]
-    entries = _entries(chapters)
+    for part in parts:
+        figures = [block for block in part.section.blocks if isinstance(block, Figure)]
+        offered.setdefault(part.model, []).extend(f for f in figures if f.headline and f.panels)
+    in_turn = [figure for turn in zip_longest(*offered.values()) for figure in turn if figure]
+    return in_turn[:MOST_FIGURES]
+
+
+def summarise(parts: Sequence[Part], title: str) -> tuple[list[Answer], list[Figure]]:
+    """The answers to the four questions, and one or two figures."""
+    headlines = _headlines(parts)
     lines = _LINES - 1.6 * (text_width(title) // _LETTERS_A_TITLE_LINE)
-    answers = _answers(entries, lines - _FIGURE_LINES)
-    shown = [entry for answer in answers for entry in answer.entries]
-    needed = [entry for entry in entries if not entry.rank or entry.finding.question == "beware"]
-    if headlines and all(entry in shown for entry in needed):
-        return answers, headlines
-    return _answers(entries, lines), []
+    shown = _chosen(_entries(parts), lines - _FIGURE_LINES * bool(headlines))
+    answers = [
+        Answer(question, heading, [e for e in shown if e.finding.question == question])
+        for question, heading in QUESTIONS.items()
+    ]
+    for answer in answers:
+        _name_models(answer.entries)
+    return answers, headlines

@@ -6,9 +6,11 @@ from math import floor, isinf, isnan, log10
 
 # Unicode reserves these noncharacters for a program's own use, so they mark spans inside an
 # ordinary string, which f-strings can then assemble.
-_NAME, _MATH, _END = "\ufdd0", "\ufdd1", "\ufdd2"
-_MARKS = dict.fromkeys(map(ord, _NAME + _MATH + _END))
-_SPAN = re.compile(f"([{_NAME}{_MATH}])(.*?){_END}", re.DOTALL)
+_NAME, _MATH, _END, _LEAD = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
+_KINDS = {_NAME: "name", _MATH: "math", _LEAD: "lead"}
+_QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
+_MARKS = dict.fromkeys(map(ord, _NAME + _MATH + _END + _LEAD))
+_SPAN = re.compile(f"([{_NAME}{_MATH}{_LEAD}])(.*?){_END}", re.DOTALL)
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 MISSING = "–"
@@ -20,16 +22,26 @@ def name(text: object) -> str:
 
 
 def math(tex: str) -> str:
-    """A formula inside a sentence, in matplotlib's subset of TeX. Never for users' text."""
+    """A formula inside a sentence, in the part of TeX that `formulas` knows. Never for users' text."""
     return f"{_MATH}{tex}{_END}"
 
 
+def lead(text: str) -> str:
+    """The words that open a paragraph and say what it is about."""
+    return f"{_LEAD}{plain(text)}{_END}"
+
+
+def quoted(message: str) -> str:
+    """A message from another layer, with the names that it quotes set as names."""
+    return _QUOTED.sub(lambda at: name(at[1]), plain(message))
+
+
 def spans(text: str) -> list[tuple[str, str]]:
-    """A sentence as (kind, text) pairs, where kind is "text", "name" or "math"."""
+    """A sentence as (kind, text) pairs, where kind is "text", "name", "math" or "lead"."""
     first, *rest = _SPAN.split(text)
     found = [("text", first)]
     for mark, inner, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        found += [("name" if mark == _NAME else "math", inner), ("text", after)]
+        found += [(_KINDS[mark], inner), ("text", after)]
     return found
 
 
@@ -67,6 +79,11 @@ def count(n: int, noun: str, plural: str | None = None) -> str:
 def capital(sentence: str) -> str:
     """The sentence with its first letter in upper case, unless that letter is part of a name."""
     return sentence[:1].upper() + sentence[1:]
+
+
+def uncapital(title: str) -> str:
+    """A title to stand inside a sentence. A name or an abbreviation keeps its case."""
+    return title[:1].lower() + title[1:] if title[1:2].islower() else title
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -139,3 +156,9 @@ def estimate(point: float, low: float, high: float, *, spelt: bool = False) -> s
     if isnan(low) or isnan(high):
         return centre
     return f"{centre} ({'95% interval ' * spelt}{start} to {end})"
+
+
+def citation(reference: str) -> str:
+    """ "Cook and Ni, 2005", from a reference that begins "Cook, R. D. and Ni, L. (2005)."."""
+    authors, _, rest = reference.partition(" (")
+    return f"{listing(re.findall(r'([^ ,.]+), [A-Z][.]', authors))}, {rest[:4]}"

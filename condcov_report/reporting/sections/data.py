@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..document import Block, Finding, Section, Table
-from ..wording import capital, count, name, names, percent
+from ..document import GRAVE, MINOR, ORDINARY, Block, Finding, Section, Table
+from ..wording import capital, count, name, names, percent, value
 
 _ROWS = 16
-_ROLES = {"index": "the index", "groups": "the grouping", "time": "the time"}
+_ROLES = {
+    "index": "The index is {}.",
+    "groups": "The grouping is {}.",
+    "time": "The time is {}.",
+    "cluster": "The clusters are those of {}.",
+    "sampling_weights": "The sampling weights are {}.",
+    "absorb": "The fixed effects of {} are absorbed.",
+    "offset": "The model has an offset.",
+}
+# Fewer rows than this share, lost to missing values, can hardly move a result.
+_FEW_MISSING, _MANY_MISSING = 0.05, 0.25
 
 
-def build_all(results: Mapping[str, Any]) -> list[tuple[Section, str | None]]:
+def build_all(results: Mapping[str, Any]) -> list[Section]:
     """One section for all the models. Those fitted to the same rows share their tables."""
     fitted = {key: result.data_ for key, result in results.items() if hasattr(result, "data_")}
     overviews: dict[str, list[str]] = {}
@@ -28,11 +38,12 @@ def build_all(results: Mapping[str, Any]) -> list[tuple[Section, str | None]]:
         f"For {names(keys)}: {text}" if len(overviews) > 1 else text
         for text, keys in overviews.items()
     ]
+    tables: list[Block] = []
     for keys in groups:
         suffix = f" of {names(keys, 3)}" if len(groups) > 1 else ""
-        blocks += _tables([fitted[key] for key in keys], suffix)
+        tables += _tables([fitted[key] for key in keys], suffix)
     findings = dict.fromkeys(finding for data in fitted.values() for finding in _dropped(data))
-    return [(Section("Data", blocks, list(findings)), None)] if fitted else []
+    return [Section("Data", blocks, list(findings), appendix=tables)] if fitted else []
 
 
 def _same_rows(data: Any, other: Any) -> bool:
@@ -53,7 +64,9 @@ def _same_rows(data: Any, other: Any) -> bool:
 
 def _overview(data: Any) -> str:
     n, p = data.X.shape
-    kind = f", with {count(len(data.levels), 'group')}" if data.levels is not None else ""
+    kind = (
+        f", with {count(len(data.levels), 'class', 'classes')}" if data.levels is not None else ""
+    )
     coded = f", coded as {p:,} columns" if p != len(data.terms) else ""
     verb = "is" if len(data.terms) == 1 else "are"
     text = (
@@ -61,7 +74,7 @@ def _overview(data: Any) -> str:
         f"There {verb} {count(len(data.terms), 'predictor')}{coded}. "
     )
     for role, column in data.roles.items():
-        text += f"{capital(_ROLES.get(role, role))} is {name(column.name)}. "
+        text += _ROLES.get(role.partition(":")[0], "").format(name(column.name)) + " "
     text += (
         f"All {n:,} rows were used."
         if n == data.n_given
@@ -83,11 +96,14 @@ def _dropped(data: Any) -> Iterator[Finding]:
         (c for c, rows in data.missing.items() if rows), key=lambda c: -data.missing[c]
     )
     if dropped and missing:
+        share = dropped / data.n_given
         yield Finding(
             "beware",
             f"{capital(count(dropped, 'row'))} of {data.n_given:,} "
-            f"({percent(dropped / data.n_given)}) could not be used: values are missing in "
+            f"({percent(share)}) could not be used: values are missing in "
             f"{names(missing, 3)}. The results describe the complete rows.",
+            "Check whether the others differ from them.",
+            MINOR if share < _FEW_MISSING else ORDINARY if share < _MANY_MISSING else GRAVE,
         )
 
 
@@ -110,7 +126,9 @@ def _summary(label: object, values: Any, weights: Any) -> dict[str, Any]:
 def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
     data = group[0]
     measured = {data.response: data.y} if data.levels is None and data.y.ndim == 1 else {}
-    measured |= {c.name: c for d in group for c in d.roles.values() if c.dtype.kind in "iuf"}
+    for each in group:
+        numeric = (each.roles.get(role) for role in ("index", "time", "sampling_weights"))
+        measured |= {c.name: c for c in numeric if c is not None and c.dtype.kind in "iuf"}
     for each in group:
         measured |= dict(zip(each.columns, each.X.T, strict=True))
     shown = list(measured.items())[:_ROWS]
@@ -127,16 +145,17 @@ def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
             "min": "Minimum",
             "max": "Maximum",
         },
+        dict.fromkeys(("mean", "min", "max"), value),
     )
     if data.levels is not None:
         rows = np.bincount(data.y.astype(int), minlength=len(data.levels))
         groups = pd.DataFrame(
-            {"group": list(map(str, data.levels)), "rows": rows, "share": rows / rows.sum()}
+            {"class": list(map(str, data.levels)), "rows": rows, "share": rows / rows.sum()}
         )
         yield Table(
             groups.sort_values("rows", ascending=False, kind="stable"),
-            f"The groups of {name(data.response)}",
-            "The rows used in each, from the largest group down.",
+            f"The classes of {name(data.response)}",
+            "The rows used in each, from the largest class down.",
             formats={"share": "percent"},
             max_rows=12,
         )

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ...plotting import rates as figures
-from ..document import Block, Figure, Finding, Section, Table
-from ..wording import capital, count, fixed, listing, math, names, number
+from ..document import MINOR, ORDINARY, Block, Figure, Finding, Section, Table
+from ..wording import capital, fixed, listing, math, names, number, quoted
 
 if TYPE_CHECKING:
     from ...diagnostics.convergence import ConvergenceDiagnostics
 
+_OF_SMOOTHING = ("rate", "bandwidth", "slices")
+
 
 def build(result: "ConvergenceDiagnostics") -> Iterator[Section]:
-    checks = result.checks.assign(check=result.checks["check"].str.capitalize())
+    checks = result.checks.assign(
+        check=result.checks["check"].map(capital), sentence=result.checks["sentence"].map(quoted)
+    )
     table = Table(
         checks,
         "The checks",
@@ -21,54 +25,44 @@ def build(result: "ConvergenceDiagnostics") -> Iterator[Section]:
         {"verdict": "verdict"},
         source="checks",
     )
-    blocks = [table, *_rates(result), *_precision(result), *_decay(result)]
-    yield Section("Diagnostics", blocks, list(_findings(result)), list(_methods(result)))
+    yield Section(
+        "Rates and assumptions",
+        [_overview(result), *_rates(result)],
+        list(_findings(result)),
+        list(_methods(result)),
+        appendix=[table, *_precision(result), *_decay(result)],
+    )
 
 
 def _findings(result: "ConvergenceDiagnostics") -> Iterator[Finding]:
-    verdicts = result.checks.groupby("verdict")["check"].agg(list)
-    if 0 < len(result.cautions) <= 2:
-        yield from (Finding("beware", caution) for caution in result.cautions)
-    elif result.cautions:
-        yield Finding(
-            "beware",
-            f"{capital(count(len(result.cautions), 'check'))} of rates and assumptions call for "
-            f"caution: {listing(verdicts['caution'])}.",
-        )
-    elif "ok" in verdicts:
-        skipped = len(verdicts.get("skipped", []))
-        yield Finding(
-            "sure",
-            f"None of {count(len(verdicts['ok']), 'check')} of rates and assumptions calls for "
-            "caution" + (f"; {count(skipped, 'other')} could not be made." if skipped else "."),
-        )
+    for row in result.checks[result.checks["verdict"] == "caution"].itertuples():
+        # A broken assumption makes intervals wrong, where a slow rate only qualifies them.
+        weight = MINOR if row.check.startswith(_OF_SMOOTHING) else ORDINARY
+        yield Finding("beware", quoted(row.sentence), quoted(getattr(row, "action", "")), weight)
+
+
+def _overview(result: "ConvergenceDiagnostics") -> str:
+    """The rates in words, and the names of the other checks by their outcome."""
+    checks = result.checks[result.checks["verdict"] != "caution"]
+    is_rate = checks["check"].str.startswith("rate")
+    sentences = list(dict.fromkeys(map(quoted, checks["sentence"][is_rate])))
+    for verdict, outcome in (("ok", "found nothing amiss"), ("skipped", "could not be made")):
+        if found := checks["check"][~is_rate & (checks["verdict"] == verdict)].tolist():
+            sentences.append(f"The check{'s' * (len(found) > 1)} of {listing(found, 9)} {outcome}.")
+    return " ".join(sentences) or "Every check calls for caution."
 
 
 def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
-    rates, moves = figures.rate(result), figures.sensitivity(result)
-    if not rates + moves:
-        return
-    yield (
-        f"What follows is about {result.subject}, for {names(result.terms, 8)}, with all variables "
-        "standardised. The truth is unknown, so the slope describes the variance alone. The bias "
-        "shows only in how far the estimate moves with the smoothing."
-    )
-    captions, alts = [], []
-    if rates:
-        captions.append(
-            "Points are the variance over disjoint subsamples of each size, with 95% intervals, on "
-            "logarithmic axes. A slope of −1 halves the standard error with four times the rows."
-        )
+    if panels := figures.rate(result):
         slopes = listing(fixed(slope, 2) for slope in result.slopes["slope"])
-        alts.append(f"The variance against the rows has slope {slopes}.")
-    if moves:
-        captions.append(
-            f"The {'last panel' if rates else 'line'} shows the root mean square change from the "
-            "dotted setting."
+        yield Figure(
+            panels,
+            "How the variance falls with the rows",
+            f"The variance of {result.subject} for {names(result.terms, 4)}, standardised, over "
+            "disjoint subsamples of each size, with 95% intervals. A slope of −1 halves the "
+            "standard error with four times the rows. It says nothing of bias.",
+            f"On logarithmic axes, the variance against the rows has slope {slopes}.",
         )
-        largest = fixed(result.sensitivity["in_std_errors"].max(), 1)
-        alts.append(f"The smoothing moves the estimate by up to {largest} standard errors.")
-    yield Figure(rates + moves, "How the estimate settles", " ".join(captions), " ".join(alts))
 
 
 def _precision(result: "ConvergenceDiagnostics") -> Iterator[Block]:
@@ -81,9 +75,9 @@ def _precision(result: "ConvergenceDiagnostics") -> Iterator[Block]:
         "extrapolations, for more rows of the same kind. A dash stands where no slope was fitted, "
         "or it is too flat to get there.",
         {
-            "quantity": "Of the",
+            "quantity": "Estimates",
             "std_error": "Standard error now",
-            "wanted": "Wanted",
+            "wanted": "Standard error wanted",
             "rows_theory": "Rows, by theory",
             "rows_fitted": "Rows, by the fitted slope",
         },

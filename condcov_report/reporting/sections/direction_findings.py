@@ -9,9 +9,9 @@ import pandas as pd
 from ...plotting.directions import MAX_DIRECTIONS, standard_scores
 from ...plotting.trend import trend
 from ...smoothing.scales import rank_scale
-from ..document import Finding
+from ..document import MINOR, Finding
 from ..wording import capital, count, listing, name, names, p_clause, percent
-from .method_text import method_name, sees_spread
+from .method_text import method_name, moments, sees_spread
 
 if TYPE_CHECKING:
     from ...reduction.base import Reduction
@@ -46,15 +46,16 @@ def _nothing(model: "Reduction", tests: pd.DataFrame) -> Iterator[Finding]:
     method = method_name(model)
     yield Finding(
         "matters",
-        f"{capital(method)} found no combination of the predictors that is related to {y}.",
+        f"{capital(method)} found no combination of the predictors whose "
+        f"{'mean or spread' if sees_spread(model) else 'mean'} moves with {y}.",
     )
     p = tests["p_value"].iloc[0] if len(tests) else np.nan
-    tested = f"The test of no relation gives {p_clause(p)}. " if p >= model.alpha else ""
+    tested = f"The test of no movement gives {p_clause(p)}. " if p >= model.alpha else ""
     unseen = "" if sees_spread(model) else ", or one that is symmetric about a predictor's mean"
     yield Finding(
         "sure",
-        f"{tested}That does not prove that there is none: {model.data_.n:,} rows can miss a weak "
-        f"relation{unseen}.",
+        f"{tested}That does not prove that there is no relation: {model.data_.n:,} rows can miss a weak "
+        f"one{unseen}.",
     )
 
 
@@ -119,16 +120,18 @@ def _matters(
     sums = "a weighted sum" if d == 1 else "weighted sums"
     if model.n_components == "auto":
         opening = (
-            f"{y if data.y.ndim == 1 else 'The response'} is related to the predictors "
-            f"through {count(d, 'direction')} ({sums} of them)."
+            f"The predictors' {moments(model)} move with "
+            f"{y if data.y.ndim == 1 else 'the responses'} along {count(d, 'direction')} "
+            f"({sums} of them)."
         )
     else:
         opening = (
             f"{capital(count(d, 'direction'))} ({sums} of the predictors) "
-            f"{'was' if d == 1 else 'were'} asked for, to describe {y}."
+            f"{'was' if d == 1 else 'were'} asked for, to describe how the predictors' "
+            f"{moments(model)} move with {y}."
         )
     if not parts:
-        yield Finding("matters", f"{opening} The data show no clear relation along any.")
+        yield Finding("matters", f"{opening} The data show no clear movement along any.")
         return
     first = _meaning(model, parts[0], scores[:, 0])
     yield Finding("matters", f"{opening} {'It' if d == 1 else 'The first'} {first}.")
@@ -152,10 +155,10 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
     clauses = []
     if not np.isnan(last):
         which = (
-            "a relation" if d == 1 else f"all {count(d, 'direction')}".replace("all two", "both")
+            "one direction" if d == 1 else f"all {count(d, 'direction')}".replace("all two", "both")
         )
         support = "support" if last < model.alpha else "do not clearly support"
-        clauses.append(f"The tests {support} {which} ({p_clause(last)})")
+        clauses.append(f"Tests of the {moments(model)} {support} {which} ({p_clause(last)})")
         if last < model.alpha and not np.isnan(further):
             more = (
                 "point to a further direction"
@@ -164,15 +167,24 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
             )
             clauses.append(f"{more} ({p_clause(further)})")
     sentences = [f"{listing(clauses)}."] if clauses else []
+    y = name(model.data_.response)
     first = "the direction" if d == 1 else "the first"
     if parts and not sees_spread(model) and model.eigenvalues_[0] > 0:
         share = percent(min(model.eigenvalues_[0], 1))
-        sentences.append(f"The response explains {share} of the variance along {first}.")
+        sentences.append(f"Of the variance along {first}, {share} lies in its mean given {y}.")
     if parts and model.data_.p > 1 and (angle := _angle(parts[0])) < _POOR_ANGLE:
         error = "under 1°" if angle < 1 else f"about {angle:.0f}°"
         sentences.append(f"The typical error in {first} is {error}.")
     if sentences:
         yield Finding("sure", " ".join(sentences))
+    if parts and model.data_.p > 1:
+        forward = "DirectionRegressor" if model.data_.levels is None else "DirectionClassifier"
+        yield Finding(
+            "beware",
+            f"Inverse regression describes the predictors given {y}. Where they bend against one "
+            f"another, it finds directions and loadings that {y} does not depend on.",
+            f"To learn what {y} depends on, fit {name(forward)}.",
+        )
 
 
 def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
@@ -183,8 +195,9 @@ def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -
     if pull[row, j] > max(0.25, 20 / data.n):
         yield Finding(
             "beware",
-            f"Row {data.rows[row] + 1:,} alone makes up {percent(pull[row, j])} of the variance "
-            f"along direction {j + 1}. Check its values, or transform the skewed predictors.",
+            f"Row {data.rows[row] + 1} alone makes up {percent(pull[row, j])} of the variance "
+            f"along direction {j + 1}.",
+            "Check its values, or transform the skewed predictors.",
         )
     poor = [j for j, part in enumerate(parts) if _angle(part) >= _POOR_ANGLE]
     if not poor:
@@ -196,4 +209,4 @@ def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -
     else:
         subject = f"Direction {numbers} is" if len(poor) == 1 else f"Directions {numbers} are"
         text = f"{subject} poorly determined, with a typical error of {_POOR_ANGLE}° or more"
-    yield Finding("beware", f"{text}: do not read much into single loadings there.")
+    yield Finding("beware", f"{text}.", "Do not read much into single loadings there.", MINOR)

@@ -9,9 +9,10 @@ import pandas as pd
 from ...plotting import directions as figures
 from ...plotting.marks import MAX_POINTS
 from ..document import Block, Figure, Section, Table
-from ..wording import count, fixed, name, names
+from ..wording import citation, count, fixed, name, names, percent
 from . import method_text
 from .direction_findings import findings
+from .loadings import in_own_units, side_by_side
 
 if TYPE_CHECKING:
     from ...reduction.base import Reduction
@@ -20,13 +21,30 @@ if TYPE_CHECKING:
 def build(model: "Reduction") -> Iterator[Section]:
     loadings = model.tidy(standardized=True).assign(raw=model.tidy()["estimate"])
     loadings = loadings.iloc[np.lexsort((-loadings["estimate"].abs(), loadings["direction"]))]
-    blocks = [
-        *_response(model),
-        *_dimension(model, model.dimension_test_),
-        *_loadings(model, loadings),
-    ]
+    methods, references = method_text.of_directions(model)
     yield Section(
-        "Directions", blocks, findings(model, loadings), *method_text.of_directions(model)
+        "Inverse regression directions",
+        [*_response(model), *_loadings(model, loadings), *dimension_table(model)],
+        findings(model, loadings),
+        methods,
+        references,
+        appendix=[*_scree(model), *_raw_loadings(model, loadings)],
+        paragraph=_paragraph(model, references),
+    )
+
+
+def _paragraph(model: "Reduction", references: list[str]) -> str:
+    if not references:
+        return ""  # The method's own section has one.
+    chosen = (
+        f"was chosen by sequential tests at the {percent(model.alpha, 1 * (model.alpha < 0.01))} level"
+        if model.n_components == "auto"
+        else f"was fixed at {model.n_components_}"
+    )
+    return (
+        f"The directions along which the predictors' {method_text.moments(model)} move with "
+        f"{name(model.data_.response)} were estimated by {method_text.method_name(model)} "
+        f"({citation(references[0])}). Their number {chosen}."
     )
 
 
@@ -35,9 +53,9 @@ def _response(model: "Reduction") -> Iterator[Block]:
     y = name(data.response)
     if d:
         yield (
-            f"A direction is a weighted sum of the predictors. Together, the directions hold what "
-            f"{method_text.method_name(model)} can see of the relation with {y}, whatever its "
-            "shape. They describe association, not cause."
+            "A direction is a weighted sum of the predictors. These are the ones along which "
+            f"{method_text.method_name(model)} sees the predictors' {method_text.moments(model)} "
+            f"move with {y}. They describe association, not cause."
         )
     panels = figures.response(model)
     if not panels:
@@ -69,13 +87,13 @@ def _response(model: "Reduction") -> Iterator[Block]:
     yield Figure(panels, f"{y} against {against}", caption, alt, headline=d > 0)
 
 
-def _dimension(model: "Reduction", tests: pd.DataFrame) -> Iterator[Block]:
+def _scree(model: "Reduction") -> Iterator[Block]:
     table, d = model.scree(), model.n_components_
     if len(table) > 1:
         meaning = (
             "The further one is from zero, the stronger the relation along its direction."
             if method_text.sees_spread(model)
-            else "Each is the share of its direction's variance that the response explains."
+            else "Each is the share of its direction's variance that lies in its conditional mean."
         )
         if (
             not method_text.sees_spread(model)
@@ -87,6 +105,10 @@ def _dimension(model: "Reduction", tests: pd.DataFrame) -> Iterator[Block]:
         first = fixed(table["eigenvalue"].iloc[0], 2)
         alt = f"Scree plot that starts at {first}, with {count(d, 'direction')} kept."
         yield Figure(figures.scree(model), "Eigenvalues", meaning, alt)
+
+
+def dimension_table(model: "Reduction") -> Iterator[Block]:
+    tests, table, d = model.dimension_test_, model.scree(), model.n_components_
     if tests.empty:
         return
     merged = tests.assign(direction=tests["dimension"] + 1).merge(table, on="direction", how="left")
@@ -105,9 +127,9 @@ def _dimension(model: "Reduction", tests: pd.DataFrame) -> Iterator[Block]:
     rule = f"Directions are kept while the test rejects at the {model.alpha:.3g} level."
     yield Table(
         merged,
-        "How many directions",
-        "Each row tests whether the directions above it suffice; a small p-value says that they do "
-        "not. "
+        "Eigenvalues, and how many directions",
+        f"Each row tests whether the predictors' {method_text.moments(model)} move along the "
+        "directions above it alone; a small p-value says that they do not. "
         + ("The share is of the sum of the eigenvalues. " if d else "")
         + (
             rule
@@ -122,7 +144,7 @@ def _dimension(model: "Reduction", tests: pd.DataFrame) -> Iterator[Block]:
             "df": lambda df: fixed(df, 0 if df % 1 == 0 else 1),
         },
         source="dimension_test",
-        max_rows=min(max(d + 3, 5), 12),
+        max_rows=min(max(d + 2, 3), 12),
     )
 
 
@@ -138,24 +160,13 @@ def _loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
         caption += " Lines are 95% intervals; a point is open where its interval includes zero."
     if loadings["direction"].value_counts().max() > figures.MAX_LOADINGS:
         caption += f" The {figures.MAX_LOADINGS} largest are shown."
+    if d > 2:
+        caption += " The first two directions are drawn."
     alt = f"Dot chart of loadings, led by {names(loadings['term'].head(3))}."
-    yield Figure(figures.loadings(model), "Standardised loadings", caption, alt, headline=True)
+    yield Figure(figures.loadings(model)[:2], "Standardised loadings", caption, alt, headline=True)
+    yield side_by_side(loadings, "standardized_loadings")
 
-    each = max(24 // d, 3) if d > 1 else 15
-    top = loadings.groupby("direction").cumcount() < each
-    order = "From the largest down" if top.all() else f"The {each} largest"
-    columns = {"direction": "Direction"} if d > 1 else {}
-    columns |= {"term": "Predictor", "estimate": "Loading"}
-    if errors:
-        columns |= {"conf_low": "95% from", "conf_high": "to", "p_value": "p-value"}
-    yield Table(
-        pd.concat([loadings[top], loadings[~top]]),
-        "Standardised loadings",
-        f"{order}{' in each direction' if d > 1 else ''}. Raw loadings apply to the predictors in "
-        "their own units, so their sizes cannot be compared. Both kinds are scaled to unit "
-        "length, and a direction's overall sign is arbitrary.",
-        columns | {"raw": "Raw"},
-        dict.fromkeys(("estimate", "conf_low", "conf_high"), "fixed"),
-        source="standardized_loadings",
-        max_rows=min(int(top.sum()), 30),
-    )
+
+def _raw_loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
+    if model.n_components_ and model.data_.p > 1:
+        yield in_own_units(loadings, "loadings")

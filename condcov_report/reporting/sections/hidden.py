@@ -38,6 +38,7 @@ def build(model: "TermSelection") -> Iterator[Section]:
     leaders = model.hidden_directions().leading_terms
     what = "a direction" if len(found) == 1 else count(len(found), "direction")
     better = "PHD or SAVE" if found[0].score == "level" else "SAVE"
+    forward = "DirectionRegressor" if model.data_.levels is None else "DirectionClassifier"
     opening = "Besides," if model.n_components_ else "Yet"
     findings = [
         Finding(
@@ -47,8 +48,9 @@ def build(model: "TermSelection") -> Iterator[Section]:
         ),
         Finding(
             "beware",
-            "The directions and the tests of predictors rest on the mean of the predictors given "
-            f"{y}, and so miss a symmetric relation that is present here. Fit {better} as well.",
+            "The directions rest on the mean of the predictors given "
+            f"{y}, and so miss a symmetric relation that is present here.",
+            f"Fit {name(forward)}, which sees such relations, or {better}.",
         ),
     ]
     figure = Figure(
@@ -70,4 +72,4 @@ def build(model: "TermSelection") -> Iterator[Section]:
         {"standardized": "fixed"},
         source="hidden_loadings",
     )
-    yield Section("What SIR cannot see", [figure, table], findings)
+    yield Section("What SIR cannot see", [figure], findings, appendix=[table])

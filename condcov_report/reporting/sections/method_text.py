@@ -21,13 +21,17 @@ _COOK_WEISBERG = (
     "Cook, R. D. and Weisberg, S. (1991). Discussion of “Sliced inverse regression for dimension "
     "reduction”. Journal of the American Statistical Association 86, 328–332."
 )
+_COOK_NI = (
+    "Cook, R. D. and Ni, L. (2005). Sufficient dimension reduction via inverse regression: a "
+    "minimum discrepancy approach. Journal of the American Statistical Association 100, 410–428."
+)
 _LOUBES = (
     "Loubes, J.-M., Marteau, C. and Solís, M. (2020). Rates of convergence in conditional "
     "covariance matrix with nonparametric entries estimation. Communications in Statistics: "
     "Theory and Methods 49, 4536–4558."
 )
 _EIGENPROBLEM = r"Mv=\lambda\,\mathrm{Cov}(X)\,v"
-_SCALES = {
+SCALES = {
     "rank": "the response's ranks, scaled to lie between 0 and 1",
     "standard": "the response in standard deviations",
     "raw": "the response in its own units",
@@ -37,6 +41,13 @@ _SCALES = {
 def sees_spread(model: object) -> bool:
     """SAVE and pHd use second moments, so their eigenvalues are no shares of variance."""
     return is_a(model, "SAVE", "PHD")
+
+
+def moments(model: object) -> str:
+    """What of the predictors the method follows, as the subject of a plural verb."""
+    if is_a(model, "PHD"):
+        return "second moments"
+    return "means and spreads" if is_a(model, "SAVE") else "means"
 
 
 def method_name(model: object) -> str:
@@ -55,7 +66,7 @@ def _smoother(model: Any) -> str:
     kernel = "Epanechnikov" if model.kernel == "epanechnikov" else model.kernel
     return (
         f"a local {'line' if model.smoother_.linear else 'mean'} through the other rows, on "
-        f"{_SCALES[model.response_scale]}. It uses the {kernel} kernel{order} with half-width "
+        f"{SCALES[model.response_scale]}. It uses the {kernel} kernel{order} with half-width "
         f"{math('h')}\xa0=\xa0{number(model.bandwidth_)}{rule.get(model.bandwidth, '')}"
     )
 
@@ -129,7 +140,7 @@ _WHITENED = f"On predictors {math('Z')} whitened to unit covariance"
 def kernel_matrix(model: Any) -> Text:
     sigma = math(r"\hat{\Sigma}")
     return [
-        f"Here {math('M')} is the kernel estimate {sigma}, described below. The number of "
+        f"Here {math('M')} is the kernel estimate {sigma}, which has its own methods. The number of "
         "directions is tested by the chi-squared test of Li (1991), with the smoother's "
         "effective degrees of freedom in place of the number of slices."
     ], [LI_1991]
@@ -170,18 +181,24 @@ def sliced_means(model: Any) -> Text:
     ], [LI_1991]
 
 
+def discrepancy(model: Any) -> Text:
+    return [
+        f"{_slices(model)} The directions minimise a quadratic discrepancy between the slices' "
+        "inverse regression coefficients and a matrix of lower rank, weighted by the inverse of "
+        "their estimated covariance (Cook and Ni, 2005)."
+    ], [_COOK_NI]
+
+
 def of_directions(model: Any) -> Text:
     entry = entry_of(model)
     if entry is None or entry.method_text is None:
         return [], []  # The method's own section describes it.
     matrix, references = load(entry.method_text)(model)
     blocks: list[Block] = [
-        f"The response is taken to depend on the predictors {math('X')} only through {math('d')} "
-        "linear combinations, by a link of unknown form:",
-        Formula(r"Y=g(v_1^{\top}X,\,\ldots,\,v_d^{\top}X,\,\varepsilon)."),
-        f"The directions are estimated by {method_name(model)}, as the leading solutions of "
-        f"{math(_EIGENPROBLEM)}. This assumes that the predictors' means are roughly linear in "
-        "one another.",
+        f"The directions are those of {method_name(model)}: the leading solutions of "
+        f"{math(_EIGENPROBLEM)}, for the predictors {math('X')}. They are also directions on which "
+        "the response depends only if the predictors' means are linear in one another"
+        f"{', and their spread constant' * sees_spread(model)}. Real predictors often fail that.",
         *matrix,
         "Standard errors of loadings, where given, come from each row's influence on the "
         "eigenvectors and hold for the chosen number of directions. A direction's typical error "

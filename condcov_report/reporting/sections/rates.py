@@ -76,6 +76,7 @@ def _findings(study: "RateStudy") -> Iterator[Finding]:
             f"has slope {fixed(row.slope, 2)} ({fixed(row.conf_low, 2)} to "
             f"{fixed(row.conf_high, 2)}), {_COMPARISONS[row.comparison]} the theory's "
             f"{fixed(row.theory, 2)}.",
+            "Repeat the study at larger sizes." * (row.comparison == "shallower"),
         )
     if len(study.selection):
         shares = [
@@ -119,7 +120,7 @@ def _tables(study: "RateStudy") -> Iterator[Block]:
             "Monte Carlo standard errors in brackets."
         )
         if part["efficiency"].notna().any():
-            columns["efficiency"] = "Over the bound"
+            columns["efficiency"] = "Ratio to the bound"
             caption += " The last column divides the error by the efficiency bound."
         title = f"Mean squared error of the {_SUBJECTS.get(str(quantity), quantity)}"
         formats = {key: _with_error(part, key, 10.0**power) for key in headers}

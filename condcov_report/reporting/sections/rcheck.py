@@ -14,12 +14,15 @@ from ...rbridge.comparison import (
     NOT_RUN,
     OTHER_ESTIMATOR,
 )
-from ..document import Block, Bullets, Finding, Section, Table
-from ..wording import MISSING, capital, count, listing, number
+from ..document import GRAVE, Block, Bullets, Finding, Section, Table
+from ..wording import MISSING, capital, count, listing, name, number, uncapital
 
 if TYPE_CHECKING:
     from ...rbridge.comparison import RCheck
 
+# Two estimators are far apart beyond this: a sine of 0.3 is an angle of 17°, and as a gap between
+# standardised coefficients it is a medium effect.
+_FAR = 0.3
 _WORST_FIRST = [DIFFERS, NOT_RUN, AGREES, OTHER_ESTIMATOR, NOT_COMPARABLE, LEFT_OUT]
 _COLUMNS = {
     "quantity": "Quantity",
@@ -58,7 +61,12 @@ def build(check: "RCheck") -> Iterator[Section]:
     if notes := [note for note in dict.fromkeys(table["note"]) if note not in said]:
         blocks.append(Bullets(notes[:12]))
     references = [text for package, text in _REFERENCES.items() if package in check.versions]
-    yield Section("Comparison with R", blocks, list(_findings(check)), references=references)
+    findings = list(_findings(check))
+    # What agrees needs no more than its sentence on page one. A whole grid is a report's subject.
+    if any(finding.question == "beware" for finding in findings) or table["model"].nunique() > 1:
+        yield Section("Comparison with R", blocks, findings, references=references)
+    else:
+        yield Section("Comparison with R", (), findings, references=references, appendix=blocks)
 
 
 def _small(value: float) -> str:
@@ -91,15 +99,30 @@ def _grid(table: pd.DataFrame) -> Iterator[Block]:
 
 def _findings(check: "RCheck") -> Iterator[Finding]:
     table = check.table
-    used = listing(f"{name} {version}" for name, version in check.versions.items() if name != "R")
+    used = listing(f"{package} {v}" for package, v in check.versions.items() if package != "R")
     if check.failed:
         failed = listing(table["quantity"][table["verdict"] == DIFFERS].str.lower().unique(), 3)
         yield Finding(
             "beware",
             f"{check.failed:,} of {check.failed + check.passed:,} exact comparisons with R differ "
             f"by more than the tolerance: {failed}.",
+            "Do not rely on these quantities until the cause is known, and report it as a fault.",
+            GRAVE,
         )
-    elif check.passed:
+    others = table[table["verdict"] == OTHER_ESTIMATOR]
+    far = others[others["difference"] > _FAR]
+    if len(far) and table["model"].nunique() == 1:
+        row = far.loc[far["difference"].idxmax()]
+        measure = "the sine of the angle between them" if "sine" in row["note"] else "their gap"
+        yield Finding(
+            "beware",
+            f"A different estimator in R, {name(row['r_function'])}, gives a different answer "
+            f"({uncapital(row['quantity'])}): {measure} is {number(row['difference'], 2)}, where 0 "
+            "is agreement.",
+            "Treat what the two do not share as depending on the method.",
+            GRAVE,
+        )
+    if check.passed and not check.failed:
         worst = table["difference"][table["verdict"] == AGREES].max()
         which = (
             "The one exact comparison"
@@ -110,13 +133,16 @@ def _findings(check: "RCheck") -> Iterator[Finding]:
         yield Finding(
             "sure",
             f"{which}{ran} with R ({used}) {'agrees' if check.passed == 1 else 'agree'}; the "
-            f"largest difference is {_small(worst)}.".replace("All two", "Both"),
+            f"largest difference is {_small(worst)}. That checks the arithmetic, not the model.".replace(
+                "All two", "Both"
+            ),
         )
     if check.not_run:
         missed = capital(count(check.not_run, "comparison"))
-        yield Finding("beware", f"{missed} with R did not run. {check.problems[0]}")
+        yield Finding("beware", f"{missed} with R did not run.", check.problems[0], GRAVE)
     if left_out := check.count(LEFT_OUT):
         yield Finding(
             "beware",
             f"Live dr was left out on request, and with it {count(left_out, 'comparison')}.",
+            "Install dr and ask for it to have them made.",
         )

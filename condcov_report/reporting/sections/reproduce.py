@@ -58,4 +58,4 @@ def build(results: Mapping[str, Any], provenance: Mapping[str, Any]) -> Section:
             "The analysis was run from Python. Given the same data, this fits its models again.",
             Code("\n".join(["import condcov_report as ccr", "", *calls])),
         ]
-    return Section("Reproducing this report", blocks)
+    return Section("Reproducing this report", appendix=blocks)

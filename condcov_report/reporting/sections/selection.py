@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ...plotting import selection as figures
 from ...reduction.selection.base import MOST_COLUMNS_UNASKED
-from ..document import Block, Figure, Finding, Section, Table
-from ..wording import count, math, name, names, number
+from ..document import Block, Finding, Section, Table
+from ..wording import citation, count, math, name, names, number
 from . import hidden
 from .method_text import LI_1992, is_a
 
@@ -35,7 +34,7 @@ def build(model: "TermSelection") -> Iterator[Section]:
                 "one unless you ask, and symmetric relations are not searched for. The model's "
                 "predictor_tests and eliminate do the first; SparseSIR selects among many."
             )
-            yield Section(_TITLE, [text])
+            yield Section(_TITLE, appendix=[text])
         return
     result, tests = model.elimination_, tables["predictor_tests"].set_index("term")
     table = result.table.assign(
@@ -43,23 +42,12 @@ def build(model: "TermSelection") -> Iterator[Section]:
         outcome=["kept" if pd.isna(step) else "dropped" for step in result.table["step"]],
     )
     blocks: list[Block] = [
-        f"Each test asks whether a predictor tells anything about {name(model.data_.response)} "
-        "that the others do not. The weakest is dropped and the rest are tested again, until every "
+        f"Each test asks whether {_question(model)}. The weakest is dropped and the rest are "
+        "tested again, until every "
         f"p-value is at most {number(result.threshold, 2)}. A dropped predictor may still be "
         "related to the response through those that are kept. The directions above use them all."
     ]
-    if len(table) > 1:
-        shown = f" The first {figures.MAX_TERMS} are shown." * (len(table) > figures.MAX_TERMS)
-        blocks.append(
-            Figure(
-                figures.elimination(model),
-                "Evidence that each predictor is needed",
-                "Further right is stronger. Filled points are kept, and the dashed line is the "
-                f"threshold.{shown}",
-                f"Dot chart of p-values, with {count(len(result.kept), 'predictor')} kept.",
-            )
-        )
-    columns = {"term": "Predictor", "full": "p, all in", "outcome": "Outcome", "step": "At step"}
+    columns = {"term": "Predictor", "full": "First p-value", "outcome": "Outcome", "step": "Step"}
     if not result.dropped:
         del columns["step"]
     blocks.append(
@@ -69,7 +57,7 @@ def build(model: "TermSelection") -> Iterator[Section]:
             "The first p-value is from the model with every predictor. The statistic and the last "
             "p-value are from the step at which a predictor went or, if it stayed, from the final "
             "model; those do not allow for the selection. A factor is tested as a whole.",
-            columns | {"statistic": "Statistic", "p_value": "p, then"},
+            columns | {"statistic": "Statistic", "p_value": "Last p-value"},
             {"full": "p", "outcome": "verdict", "step": "integer"},
             source="elimination",
         )
@@ -78,7 +66,26 @@ def build(model: "TermSelection") -> Iterator[Section]:
     if "hidden_directions" in tables:
         methods, references = [*methods, hidden.METHOD], [*references, LI_1992]
         blocks.insert(1, _symmetry(model))
-    yield Section(_TITLE, blocks, list(_findings(model)), methods, references)
+    paragraph = (
+        f"Each predictor was tested given the others ({citation(references[0])}), and predictors "
+        f"were eliminated backwards until every p-value was at most {number(result.threshold, 2)}."
+    )
+    needs = {term: term in result.kept for term in table["term"]} if _is_forward(model) else {}
+    findings = list(_findings(model))
+    yield Section(_TITLE, blocks, findings, methods, references, paragraph=paragraph, needs=needs)
+
+
+def _is_forward(model: "TermSelection") -> bool:
+    """Whether the tests are of a forward regression, and so of what the response depends on."""
+    return is_a(model, "KernelSIR")
+
+
+def _question(model: "TermSelection") -> str:
+    y = name(model.data_.response)
+    if _is_forward(model):
+        return f"a predictor tells anything about {y} that the others do not"
+    what = "spread" if is_a(model, "SAVE") else "mean"
+    return f"the {what} of a predictor, less its line on the others, moves with {y}"
 
 
 def _symmetry(model: "TermSelection") -> str:
@@ -95,6 +102,15 @@ def _symmetry(model: "TermSelection") -> str:
 def _findings(model: "TermSelection") -> Iterator[Finding]:
     kept, total = model.elimination_.kept, len(model.data_.terms)
     if total == 1:
+        return
+    if not _is_forward(model):
+        if kept:
+            yield Finding(
+                "matters",
+                f"Of {count(total, 'predictor')}, backward elimination keeps {names(kept)}: "
+                f"{'it moves' if len(kept) == 1 else 'each moves'} with "
+                f"{name(model.data_.response)} in a way that a line on the others does not.",
+            )
         return
     if not kept:
         if model.n_components_:

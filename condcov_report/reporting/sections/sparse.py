@@ -24,8 +24,20 @@ _REFERENCES = (
 
 def build(model: "SparseSIR") -> Iterator[Section]:
     table = model.selection()
-    findings, blocks = list(_findings(model, table)), list(_blocks(model, table))
-    yield Section("Selected predictors", blocks, findings, list(_methods(model)), _REFERENCES)
+    paragraph = (
+        f"Predictors whose means move with {name(model.data_.response)} were selected by sparse "
+        "inverse regression (Lin, Zhao and Liu, 2019) under an elastic net (Zou and Hastie, 2005). "
+        f"The stability of the selection was judged on {HALF_SAMPLES} random halves of the rows."
+    )
+    yield Section(
+        "Selected predictors",
+        list(_blocks(model, table)),
+        list(_findings(model, table)),
+        list(_methods(model)),
+        _REFERENCES,
+        appendix=[] if table.empty else [_path(model)],
+        paragraph=paragraph,
+    )
 
 
 def _findings(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Finding]:
@@ -58,6 +70,7 @@ def _findings(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Finding]:
             "beware",
             f"{subject} predicts less than {_WEAK:.0%} of its score in held-out rows, so the "
             "predictors selected for it alone may be there by chance.",
+            "Confirm them on new data before you name them.",
         )
     shaky = chosen["term"][chosen["frequency"] < 0.5]
     if len(shaky):
@@ -65,6 +78,7 @@ def _findings(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Finding]:
             "beware",
             f"{capital(count(len(shaky), 'selected predictor'))} may be there by chance, as most "
             f"half-samples pass {'it' if len(shaky) == 1 else 'them'} over: {names(shaky, 4)}.",
+            "Report the stable ones, and these as candidates only.",
         )
 
 
@@ -89,11 +103,19 @@ def _blocks(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Block]:
         f"its direction. The last column is the share of {HALF_SAMPLES} random halves of the rows "
         "that select it, when each selects as many predictors as the whole did. Predictors that "
         "were not selected are listed if the halves often select them.",
-        {"term": "Predictor", "selected": "Selected", "weight": "Weight", "frequency": "Halves"},
+        {
+            "term": "Predictor",
+            "selected": "Selected",
+            "weight": "Weight",
+            "frequency": "Halves that select it",
+        },
         {"weight": "fixed", "frequency": "percent"},
         source="selection",
     )
-    yield Figure(
+
+
+def _path(model: "SparseSIR") -> Figure:
+    return Figure(
         figures.path(model),
         "Choice of the penalty",
         "The share of a direction's score that is predicted in rows held out of the fit. A "

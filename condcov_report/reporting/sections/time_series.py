@@ -22,7 +22,13 @@ _LAZARUS = (
 def build(model: "TimeSeriesSIR") -> Iterator[Section]:
     table = model.importance().sort_values("importance", ascending=False, kind="stable")
     blocks = [_design(model), *_figure(model), *_table(model, table)]
-    yield Section("Lags", blocks, list(_findings(model, table)), _methods(model), [_LAZARUS])
+    paragraph = (
+        f"The predictors were joined by {count(model.lags_, 'lag')} of each series"
+        f"{', a number chosen by forward-looking cross-validation' * (len(model.lag_path_) > 0)}. "
+        "Standard errors used long-run variances (Lazarus, Lewis, Stock and Watson, 2018)."
+    )
+    findings = list(_findings(model, table))
+    yield Section("Lags", blocks, findings, _methods(model), [_LAZARUS], paragraph=paragraph)
 
 
 def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
@@ -47,7 +53,7 @@ def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
             f"{', …' * (len(at) > 4)})"
             for series, at in by_series.items()
         ]
-        text += f" Given the rest, it clearly depends on {listing(parts, 4)}."
+        text += f" Given the other terms, {listing(parts, 4)} clearly move{'s' * (len(parts) == 1)} with it."
     yield Finding("matters", text)
 
 
@@ -78,7 +84,7 @@ def _figure(model: "TimeSeriesSIR") -> Iterator[Block]:
     captions, alts = [], []
     if shares:
         captions.append(
-            "Darker cells have a larger share in the directions. A dot marks a term that matters "
+            "Darker cells have a larger share in the directions. A dot marks a term that is clear "
             "given all the others, after Bonferroni's correction."
         )
         if model.lag_importance_.shape[1] > figures.MAX_SERIES:

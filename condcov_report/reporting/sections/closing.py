@@ -1,0 +1,83 @@
+"""The sections that close a report: warnings, the methods and their references."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..document import Block, Bullets, Finding, Heading, Section
+from ..wording import count, quoted
+from .across import independence
+
+if TYPE_CHECKING:
+    from ..parts import Part
+
+_PAST = {"are": "were", "is": "was", "allow": "allowed"}
+_LONGEST_WARNING = 260  # Letters. A longer one would crowd page one.
+
+
+def warnings(texts: Sequence[str]) -> Section:
+    if len(texts) == 1 and len(texts[0]) < _LONGEST_WARNING:
+        advises = len(re.findall(r"[.?] [A-Z]", texts[0])) > 0
+        action = "" if advises else "If that is not as you meant, mend the data and fit again."
+        return Section("Warnings", findings=[Finding("beware", quoted(texts[0]), action)])
+    if not texts:
+        return Section("Warnings")
+    raised = f"The analysis raised {count(len(texts), 'warning')}."
+    action = f"Read {'it' if len(texts) == 1 else 'them'} before you rely on the results."
+    listed = Bullets([quoted(text) for text in texts])
+    return Section("Warnings", [listed], [Finding("beware", raised, action)])
+
+
+def _references(parts: Sequence["Part"]) -> list[str]:
+    # Two sections may spell one reference differently. Authors and year identify it.
+    cited = {
+        " ".join(reference.partition(")")[0].replace(",", "").split()): reference
+        for part in parts
+        for reference in part.section.references
+    }
+    return sorted(cited.values())
+
+
+def _is_cited(reference: str, text: str) -> bool:
+    found = re.match(r"([^,]+),.*?\((\d{4})\)", reference)
+    return bool(found and re.search(rf"\b{re.escape(found[1])}\b[^;)\d]*{found[2]}", text))
+
+
+def _past(sentence: str) -> str:
+    return re.sub(r" (are|is|allow) ", lambda verb: f" {_PAST[verb[1]]} ", sentence)
+
+
+def manuscript(parts: Sequence["Part"], models: Mapping[str, Any], version: str) -> Section:
+    """A paragraph for each model, with the works that it cites."""
+    sentences: dict[str, list[str]] = {}
+    for part in parts:
+        if part.model and part.section.paragraph:
+            sentences.setdefault(part.model, []).append(part.section.paragraph)
+    paragraphs = list(dict.fromkeys(" ".join(own) for own in sentences.values()))
+    if not paragraphs:
+        return Section("Methods for a manuscript")
+    assumed = {independence(models[p.model]) for p in parts if p.model in sentences and not p.aside}
+    if len(assumed) == 1:
+        paragraphs[-1] += f" {_past(assumed.pop())}"
+    paragraphs[-1] += f" The software was condcov-report {version}."
+    cited = [work for work in _references(parts) if _is_cited(work, " ".join(paragraphs))]
+    blocks: list[Block] = [*paragraphs, *([Bullets(cited, hanging=True)] if cited else [])]
+    return Section("Methods for a manuscript", blocks)
+
+
+def methods(parts: Sequence["Part"]) -> list[Section]:
+    """The full methods and every reference, for the appendix."""
+    blocks: list[Block] = []
+    told: list[Sequence[Block]] = []
+    for section in (part.section for part in parts):
+        if section.methods and section.methods not in told:
+            told.append(section.methods)
+            heading = Heading(section.title)
+            if not isinstance(section.methods[0], Heading) and heading not in blocks[-3:]:
+                blocks.append(heading)
+            blocks += section.methods
+    cited = _references(parts)
+    return [
+        Section("Methods in full", appendix=blocks),
+        Section("References", appendix=[Bullets(cited, hanging=True)] if cited else []),
+    ]
