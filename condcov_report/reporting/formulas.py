@@ -16,16 +16,18 @@ _SYMBOLS = {
     **{letter: letter for letter in "{}%"},
     **dict.fromkeys(("|", "Vert"), "‖"),
     **dict.fromkeys(("ldots", "dots"), "…"),
-
-        "top": "T",
-        "cdot": "·",
-        "cdots": "⋯",
-        "infty": "∞",
-        "to": "→",
-        "mid": "|",
-        "quad": "\u2003"
-    ,
-    "varepsilon": "ε", "neq": "≠", "partial": "∂", "sum": "∑", "qquad": "\u2003\u2003",
+    "top": "T",
+    "cdot": "·",
+    "cdots": "⋯",
+    "infty": "∞",
+    "to": "→",
+    "mid": "|",
+    "quad": "\u2003",
+    "varepsilon": "ε",
+    "neq": "≠",
+    "partial": "∂",
+    "sum": "∑",
+    "qquad": "\u2003\u2003",
 }
 _ACCENTS = {"hat": "\u0302", "widehat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
 _UPRIGHT = ("mathrm", "text", "operatorname")

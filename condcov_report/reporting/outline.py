@@ -73,6 +73,11 @@ def _users_text(models: Mapping[str, Any]) -> list[str]:
     return found
 
 
+def _names_its_model(title: str, label: str | None) -> bool:
+    """Whether a title ends as its model's label does: "along age", or "directions"."""
+    return label is not None and " ".join(label.lower().split()[-2:]) in title.lower()
+
+
 def _chapters(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Chapter]:
     """Number the sections that have something to show, and link page one to them."""
     entries = [entry for answer in answers for entry in answer.entries]
@@ -93,7 +98,7 @@ def _chapters(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Chapter]
     for placed in (body, appendix):
         for i, (part, section) in enumerate(placed, 1):
             number = i if placed is body else f"A{i}"
-            label = part.label if part.label and part.label not in section.title else None
+            label = None if _names_its_model(section.title, part.label) else part.label
             chapters.append(Chapter(number, section, part.result, label))
             first.setdefault(part, chapters[-1])
     for entry in entries:

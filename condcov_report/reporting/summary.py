@@ -20,7 +20,7 @@ MOST_CAUTIONS, MOST_FIGURES = 3, 2
 _LONGEST_NAME = 34
 # The printed page holds so many lines of findings, of which a row of figures takes its share.
 # The counts are those of DejaVu Serif, the widest of the fonts that the style sheet may get.
-_LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 46, 13, 100, 48
+_LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 48, 13, 100, 48
 
 
 @dataclass(eq=False)

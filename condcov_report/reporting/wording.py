@@ -22,7 +22,7 @@ def name(text: object) -> str:
 
 
 def math(tex: str) -> str:
-    """A formula inside a sentence, in the part of TeX that `formulas` knows. Never for users' text."""
+    """A formula inside a sentence, in the TeX that `formulas` knows. Never for users' text."""
     return f"{_MATH}{tex}{_END}"
 
 

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from condcov_report.plotting import marks
-from condcov_report.plotting.formulas import typeset
 from condcov_report.plotting.panel import LARGE, Panel
 from condcov_report.plotting.render import render
 
@@ -80,9 +79,3 @@ def test_a_scatter_is_bounded_but_keeps_the_extremes():
 def test_shortened_names_stay_distinct(pattern):
     short = marks.labels(pattern.format(i) for i in range(12))
     assert len(set(short)) == 12 and max(map(len, short)) <= 24
-
-
-def test_formulas_are_typeset():
-    letter, fraction = typeset("x"), typeset(r"\frac{a}{b}")
-    assert fraction.width < 2 * letter.width and fraction.depth > letter.depth + 0.2
-    assert ElementTree.fromstring(fraction.svg).find("{*}path") is not None

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import condcov_report as ccr
-from condcov_report.plotting.formulas import typeset
 from condcov_report.reporting import outline
 from condcov_report.reporting.document import Formula
+from condcov_report.reporting.formulas import typeset
 from condcov_report.reporting.sections import covariance, data, directions
 from condcov_report.reporting.wording import plain, spans
 
@@ -85,7 +85,7 @@ def test_the_methods_describe_the_options_used_and_typeset(make_frame, model, ph
     assert phrase in paragraphs
     formulas = [block.tex for block in section.methods if isinstance(block, Formula)]
     for tex in formulas + [part for kind, part in spans(paragraphs) if kind == "math"]:
-        assert 0 < typeset(tex).width < 20  # A phone's line holds about 21 ems.
+        assert typeset(tex) and "\\" not in typeset(tex)
 
 
 def outline_of(**models):

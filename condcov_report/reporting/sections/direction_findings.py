@@ -54,8 +54,8 @@ def _nothing(model: "Reduction", tests: pd.DataFrame) -> Iterator[Finding]:
     unseen = "" if sees_spread(model) else ", or one that is symmetric about a predictor's mean"
     yield Finding(
         "sure",
-        f"{tested}That does not prove that there is no relation: {model.data_.n:,} rows can miss a weak "
-        f"one{unseen}.",
+        f"{tested}That does not prove that there is no relation: {model.data_.n:,} rows can miss "
+        f"a weak one{unseen}.",
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ...plotting import directions as figures
 from ...plotting.marks import MAX_POINTS
 from ..document import Block, Figure, Section, Table
-from ..wording import citation, count, fixed, name, names, percent
+from ..wording import citation, count, fixed, name, names
 from . import method_text
 from .direction_findings import findings
 from .loadings import in_own_units, side_by_side
@@ -37,7 +37,7 @@ def _paragraph(model: "Reduction", references: list[str]) -> str:
     if not references:
         return ""  # The method's own section has one.
     chosen = (
-        f"was chosen by sequential tests at the {percent(model.alpha, 1 * (model.alpha < 0.01))} level"
+        f"was chosen by sequential tests at the {model.alpha:.3g} level"
         if model.n_components == "auto"
         else f"was fixed at {model.n_components_}"
     )

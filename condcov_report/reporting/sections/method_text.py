@@ -140,7 +140,7 @@ _WHITENED = f"On predictors {math('Z')} whitened to unit covariance"
 def kernel_matrix(model: Any) -> Text:
     sigma = math(r"\hat{\Sigma}")
     return [
-        f"Here {math('M')} is the kernel estimate {sigma}, which has its own methods. The number of "
+        f"Here {math('M')} is the kernel estimate {sigma}, described apart. The number of "
         "directions is tested by the chi-squared test of Li (1991), with the smoother's "
         "effective degrees of freedom in place of the number of slices."
     ], [LI_1991]
@@ -198,7 +198,8 @@ def of_directions(model: Any) -> Text:
         f"The directions are those of {method_name(model)}: the leading solutions of "
         f"{math(_EIGENPROBLEM)}, for the predictors {math('X')}. They are also directions on which "
         "the response depends only if the predictors' means are linear in one another"
-        f"{', and their spread constant' * sees_spread(model)}. Real predictors often fail that.",
+        f"{', and their spread constant' * sees_spread(model)}. Real predictors often "
+        "fail that.",
         *matrix,
         "Standard errors of loadings, where given, come from each row's influence on the "
         "eigenvectors and hold for the chosen number of directions. A direction's typical error "

@@ -129,13 +129,12 @@ def _findings(check: "RCheck") -> Iterator[Finding]:
             if check.passed == 1
             else f"All {count(check.passed, 'exact comparison')}"
         )
+        which = which.replace("All two", "Both")
         ran = " that ran" * bool(check.not_run or check.count(LEFT_OUT))
         yield Finding(
             "sure",
             f"{which}{ran} with R ({used}) {'agrees' if check.passed == 1 else 'agree'}; the "
-            f"largest difference is {_small(worst)}. That checks the arithmetic, not the model.".replace(
-                "All two", "Both"
-            ),
+            f"largest difference is {_small(worst)}. That checks the arithmetic, not the model.",
         )
     if check.not_run:
         missed = capital(count(check.not_run, "comparison"))

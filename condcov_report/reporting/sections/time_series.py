@@ -53,7 +53,8 @@ def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
             f"{', …' * (len(at) > 4)})"
             for series, at in by_series.items()
         ]
-        text += f" Given the other terms, {listing(parts, 4)} clearly move{'s' * (len(parts) == 1)} with it."
+        verb = "moves" if len(parts) == 1 else "move"
+        text += f" Given the other terms, {listing(parts, 4)} clearly {verb} with it."
     yield Finding("matters", text)
 
 
