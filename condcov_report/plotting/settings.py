@@ -89,7 +89,7 @@ def styled(*, from_defaults: bool = False) -> Iterator[None]:
             _depth.inside = False
 
 
-def texts_of(ax: Axes) -> list[Text]:
+def texts_of(ax: Any) -> list[Text]:
     """Every text of the axes that exists yet. `findobj` would make the ticks of every axis."""
     ticks = [tick.label1 for axis in (ax.xaxis, ax.yaxis) for tick in axis.majorTicks]
     legend = ax.get_legend()

@@ -33,7 +33,8 @@ def small_report(small_fit):
 @pytest.fixture(scope="session")
 def visible_text():
     def text(page):
-        body = re.sub("</?(var|b|a|span|em)\\b[^>]*>", "", page.partition("<body>")[2].partition("<script")[0])
+        body = page.partition("<body>")[2].partition("<script")[0]
+        body = re.sub("</?(var|b|a|span|em)\\b[^>]*>", "", body)
         return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
 
     return text

@@ -72,12 +72,12 @@ def test_latex_shows_names_literally():
 
 def test_export_writes_whole_tables_and_each_figure(make_frame, tmp_path):
     model = ccr.ConditionalCovariance().fit_formula("y ~ .", make_frame(p=7))
-    paths = ccr.Report(model, names=["../up"]).export(tmp_path, figures=["pdf"])
+    paths = ccr.Report(model, names=["../up"], diagnostics=False).export(tmp_path, figures=["pdf"])
     assert sorted(paths) == sorted(tmp_path.iterdir())
     entries = pd.read_csv(tmp_path / "up-entries.csv", dtype=str)
     assert list(map(float, entries["estimate"])) == model.tidy()["estimate"].tolist()
     assert len(list(tmp_path.glob("table-*.tex"))) == 2
-    assert [path.read_bytes()[:4] for path in tmp_path.glob("figure-*")] == [b"%PDF"] * 3
+    assert [path.read_bytes()[:4] for path in tmp_path.glob("figure-*")] == [b"%PDF"] * 2
 
 
 def test_an_unknown_figure_format_is_refused(small_report, tmp_path):

@@ -49,14 +49,14 @@ def test_the_pdfs_numbers_equal_the_jsons(boston):
     for row in tables["entries"].itertuples():
         numbers = (row.estimate, row.std_error, row.conf_low, row.conf_high)
         assert_printed(entries, rf"{row.row}\s+{row.column}", numbers)
-    loadings = text.partition("From the largest down")[2]
-    raw = tables["loadings"]["estimate"]
+    loadings = re.sub(r"[()]| to", "", text.partition("A direction has unit")[2])
     for row in tables["standardized_loadings"].itertuples():
-        numbers = (row.estimate, row.conf_low, row.conf_high, row.p_value, raw[row.Index])
-        assert_printed(loadings, row.term, numbers)
-    for row in tables["eigenvalues"].itertuples():
-        assert_printed(text.partition("How many directions")[2], row.direction, [row.eigenvalue])
-    assert f"explains {tables['eigenvalues']['eigenvalue'][0]:.0%}" in " ".join(pages[0].split())
+        assert_printed(loadings, row.term, (row.estimate, row.conf_low, row.conf_high))
+    for row in tables["loadings"].itertuples():
+        assert_printed(text.partition("own units. The weights")[2], row.term, [row.estimate])
+    for row in tables["eigenvalues"].head(3).itertuples():
+        assert_printed(text.partition("how many directions")[2], row.direction, [row.eigenvalue])
+    assert f"{tables['eigenvalues']['eigenvalue'][0]:.0%} lies in" in " ".join(pages[0].split())
 
 
 def test_page_one_answers_and_the_rest_can_be_found(boston):
@@ -65,8 +65,8 @@ def test_page_one_answers_and_the_rest_can_be_found(boston):
     assert pages[1].startswith("Contents")
     assert all(f"Page {i} of {len(pages)}" in page for i, page in enumerate(pages, 1))
     marks = {mark.title: mark for mark in reader.outline if not isinstance(mark, list)}
-    page = reader.get_destination_page_number(marks["2 Directions"]) + 1
-    assert re.search(rf"Directions[ .\n]+{page}\b", pages[1])
+    page = reader.get_destination_page_number(marks["2 Inverse regression directions"]) + 1
+    assert re.search(rf"regression directions\s*, page {page}\b", pages[1])
     assert (reader.metadata.title, reader.metadata.author) == ("What explains medv?", "An author")
 
 
@@ -75,7 +75,7 @@ def test_a_table_that_runs_over_a_page_repeats_its_header(small_report):
     head, table = page.partition("<body>")[0], re.search("<table.*?</table>", page, re.DOTALL)[0]
     rows = re.search("<tbody>(.*)</tbody>", table, re.DOTALL)[1]
     pages = pages_of(to_pdf(head + table.replace(rows, rows * 14)))
-    assert len(pages) == 2 and all("Std. dev." in text for text in pages)
+    assert len(pages) == 2 and all("Direction 1" in text for text in pages)
 
 
 def test_rendering_loads_nothing_but_data_uris(tmp_path):

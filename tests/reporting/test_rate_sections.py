@@ -22,7 +22,7 @@ def page(tmp_path, *results):
 def test_diagnostics_reach_page_one_only_as_what_they_are(tmp_path):
     X, y = ccr.designs.S1.sample(600)
     sound = ccr.convergence_diagnostics(ccr.KernelSIR(), X, y)
-    assert [question for question, _ in findings(sound)] == ["sure"]
+    assert not findings(sound)
     X[41, 0] = 60
     model = ccr.ConditionalCovariance(regularization="band", band=3)
     faulty = ccr.convergence_diagnostics(model, X, y)
@@ -30,7 +30,7 @@ def test_diagnostics_reach_page_one_only_as_what_they_are(tmp_path):
     tiny = ccr.convergence_diagnostics(ccr.SIR(), X[:20, :2], y[:20])
     text = page(tmp_path, sound, faulty, tiny)
     assert "data row 42" in text and "A slope takes at least" in text
-    assert "variance alone" in text and fixed(sound.slopes["slope"].item(), 2) in text
+    assert "nothing of bias" in text and fixed(sound.slopes["slope"].item(), 2) in text
 
 
 def test_a_rate_study(tmp_path):

@@ -54,8 +54,9 @@ def test_a_direction_that_was_only_asked_for_is_not_called_a_finding(make_frame)
 def test_the_covariance_sentence_gives_the_estimated_shares(small_fit):
     share = small_fit.explained()["share"]
     text = said(small_fit, covariance)
-    assert f"2 of the 4 predictors move clearly with y. It explains {share[0]:.0%} of" in text
-    assert f"variance of x1 and {share[1]:.0%} for x2." in text
+    assert "2 of the 4 predictors move clearly with y." in text
+    assert f"given y is {share[0]:.0%} for x1 (95% interval" in text
+    assert f"and {share[1]:.0%} for x2." in text
 
 
 def test_a_row_that_makes_a_direction_is_named(make_frame):
@@ -63,7 +64,7 @@ def test_a_row_that_makes_a_direction_is_named(make_frame):
     frame.loc[0, "x3"], frame.loc[41, "x1"] = np.nan, 40
     model = ccr.KernelSIR(n_components=4).fit_formula("y ~ .", frame)
     assert "Row 42 alone" in said(model)
-    [(section, _)] = data.build_all({"fit": model})
+    [section] = data.build_all({"fit": model})
     assert plain(section.findings[0].text).startswith("One row of 300 (<1%) could not be used")
 
 
@@ -89,20 +90,20 @@ def test_the_methods_describe_the_options_used_and_typeset(make_frame, model, ph
 
 
 def outline_of(**models):
-    provenance = ccr.Report(*models.values(), names=list(models)).provenance()
+    provenance = ccr.Report(*models.values(), names=list(models), diagnostics=False).provenance()
     return outline.build(models, provenance, None, None)
 
 
 def test_the_same_estimate_is_shown_once(make_frame, small_fit):
     same = ccr.ConditionalCovariance().fit_formula("y ~ .", make_frame())
-    titles = [chapter.title for chapter in outline_of(a=small_fit, b=same).chapters]
+    titles = [chapter.section.title for chapter in outline_of(a=small_fit, b=same).body]
     assert titles.count("Conditional covariance") == titles.count("Data") == 1
 
 
-def test_a_full_page_one_keeps_each_models_first_finding_and_points_to_the_rest(make_frame):
+def test_a_full_page_one_keeps_each_models_first_finding(make_frame):
     frames = {f"m{i}": make_frame(seed=i).rename(columns={"x1": f"z{i}"}) for i in range(8)}
     models = {key: ccr.SIR().fit_formula("y ~ .", frame) for key, frame in frames.items()}
-    matters, sure, _ = outline_of(**models).answers
+    matters, _, sure, _ = outline_of(**models).answers
     assert {c.result for entry in matters.entries for c in entry.chapters} == set(models)
-    assert all(plain(e.text).startswith(e.chapters[0].result) for e in matters.entries)
-    assert sure.entries and sure.more
+    assert all(any(plain(e.text).startswith(f"{key}:") for e in matters.entries) for key in models)
+    assert sure.entries

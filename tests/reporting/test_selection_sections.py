@@ -20,7 +20,7 @@ def said(model):
 @pytest.mark.parametrize("model", [ccr.KernelSIR, ccr.SIR, ccr.PHD])
 def test_selection_names_the_kept_terms(model):
     sections = said(fit(lambda X, e: 2 * X.a + X.c + e, model))
-    assert "keeps a and c." in sections["Variable selection"]
+    assert "keeps a and c" in sections["Variable selection"]
     assert "What SIR cannot see" not in sections
 
 

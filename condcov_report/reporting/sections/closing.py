@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
-from ..wording import count, quoted
+from ..wording import count, plain
 from .across import independence
 
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ def warnings(texts: Sequence[str]) -> Section:
     if len(texts) == 1 and len(texts[0]) < _LONGEST_WARNING:
         advises = len(re.findall(r"[.?] [A-Z]", texts[0])) > 0
         action = "" if advises else "If that is not as you meant, mend the data and fit again."
-        return Section("Warnings", findings=[Finding("beware", quoted(texts[0]), action)])
+        return Section("Warnings", findings=[Finding("beware", plain(texts[0]), action)])
     if not texts:
         return Section("Warnings")
     raised = f"The analysis raised {count(len(texts), 'warning')}."
     action = f"Read {'it' if len(texts) == 1 else 'them'} before you rely on the results."
-    listed = Bullets([quoted(text) for text in texts])
+    listed = Bullets([plain(text) for text in texts])
     return Section("Warnings", [listed], [Finding("beware", raised, action)])
 
 
