@@ -1,0 +1,223 @@
+"""The columns of a fit that selects nothing: every term's line, its bend, and its variation.
+
+The variation and the bends average zero over the rows, and a bend holds no line. So a line's
+coefficient is its column's average effect.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from ..engine.terms.bend import BendBasis, bend_basis
+from ..engine.terms.columns import Columns
+from ..engine.terms.scales import interpolate, scale_of, spread_out, tally
+
+if TYPE_CHECKING:
+    from .inputs import Specification
+
+LINE, VARIATION, BEND = range(3)
+
+_ANCHORS = 64  # Lines between so many points follow a polynomial of degree 18 closely enough.
+_MOST_COLUMNS = 400
+_ROWS_A_FUNCTION = 12  # A rare level gets one function of the index for so many of its rows.
+_UNITS_A_FUNCTION = 4  # The same for clusters, from which a test's covariance is estimated.
+
+
+class Size(NamedTuple):
+    """How many functions each part gets, and the fewest rows that may be left for each column."""
+
+    variation: int
+    bend: int
+    rows_a_column: float
+    every_level: bool  # whether a factor's rarest level limits its variation
+
+
+def size_for_averages(n: float) -> Size:
+    """Small, for power: what it leaves out biases an average only at second order."""
+    variation = int(np.clip(round(n**0.2 / 2.2), 1, 3))
+    return Size(variation, min(variation + 1, 3), 8, every_level=True)
+
+
+def size_for_curves(n: float) -> Size:
+    """Large enough that the bias of a smooth curve is small beside its standard error."""
+    variation = int(np.clip(round(1.15 * n**0.2), 2, 8))
+    return Size(variation, min(variation + 1, 8), 4, every_level=False)
+
+
+def information(spec: "Specification") -> float:
+    """The number of rows, or for a binary or count outcome the number that its events are worth."""
+    n, outcome = spec.variance.effective_size, spec.outcome
+    if outcome.family.linear:
+        return n
+    events = float(spec.weights @ outcome.y)
+    if outcome.family.name == "binomial":
+        events = min(events, float(spec.weights.sum()) - events)
+    return min(n, 2 * events)
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Columns in the order in which they may claim a place: lines, variation, and then bends.
+
+    Attributes
+    ----------
+    Z : (n, m) the intercept, if there is one, and the kept terms' standardised columns.
+    places, scales : (m,) each one's position among the model's columns, and its divisor.
+    source, part, order : (k,) each column's column of Z; its part; and its place in that, from 1.
+    anchors, table : values of the index, and the functions at them of the lines and variation.
+    cells : (n,) each row's position among the anchors.
+    """
+
+    Z: np.ndarray
+    places: np.ndarray
+    scales: np.ndarray
+    source: np.ndarray
+    part: np.ndarray
+    order: np.ndarray
+    anchors: np.ndarray
+    table: np.ndarray
+    cells: np.ndarray
+    columns: Columns
+
+    def rows(self, rows: slice, factors: np.ndarray) -> np.ndarray:
+        """(rows, k) the columns of a block of rows, each row times its factor."""
+        return self.columns(self.Z[rows], self.cells[rows], factors)
+
+    def of(self, places: np.ndarray) -> np.ndarray:
+        """Which of the k columns belong to these columns of the model."""
+        return np.isin(self.places[self.source], places)
+
+    def coefficient(self, place: int, index: np.ndarray) -> np.ndarray:
+        """(len(index), k) contrasts for a model column's coefficient there, in its own units."""
+        own = np.flatnonzero(self.of(np.array(place)) & (self.part != BEND))
+        contrasts = np.zeros((len(index), len(self.source)))
+        contrasts[:, own] = interpolate(index, self.anchors, self.table[:, own])
+        return contrasts / self.scales[self.source]
+
+
+def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
+    """The expansion of the terms at the positions `kept`."""
+    data, weights = spec.data, _unless_equal(spec.weights)
+    first = int(data.intercept)
+    terms = [term for term in kept.tolist() if term >= first]
+    places = np.concatenate([np.arange(first), *(spec.terms[term] for term in terms)])
+    Z, scales = _standardised(spec, places)
+    ends = np.cumsum([first, *(len(spec.terms[term]) for term in terms)])
+    spans = [np.arange(a, b) for a, b in zip(ends[:-1], ends[1:], strict=True)]
+
+    anchors, ranks = _anchors(spec.index, weights)
+    cells = np.interp(spec.index, anchors, np.arange(len(anchors)))
+    indicators = [is_indicator(data.X[:, places[span] - first]) for span in spans]
+    may_bend = [s[0] for s, flag in zip(spans, indicators, strict=True) if len(s) == 1 and not flag]
+    n = information(spec)
+    variation, rank = _within_budget(size, n, len(places), len(may_bend))
+    most = np.zeros(len(places), dtype=int)
+    for term, span, flag in zip(terms, spans, indicators, strict=True):
+        wanted = max(size.variation, 2) if spec.focus[term] else variation
+        wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
+        if flag:
+            support = _support(data.X[:, places[span] - first], spec, size.every_level)
+            wanted = min(wanted, max(int(support // _ROWS_A_FUNCTION), int(not size.every_level)))
+        most[span] = wanted
+    # What the intercept's curve misses would be noise, or pass for a correlated term's effect.
+    most[:first] = min(2 * size.variation + 2, max(int(n // 10), 1))
+    most = most.clip(max=len(anchors) - 1)
+
+    functions = legvander(2 * ranks - 1, most.max())
+    order, source = np.nonzero(np.arange(most.max() + 1)[:, None] <= most)
+    table = functions[:, order]
+    if first and most[0] > 1:  # The index itself, whose line no polynomial in its rank follows.
+        order, source = np.append(order, most[0] + 1), np.append(source, 0)
+        table = np.column_stack([table, (anchors - anchors[0]) / np.ptp(anchors)])
+    table[:, order > 0] -= _masses(cells, weights, len(anchors)) @ table[:, order > 0]
+
+    found = {j: bend_basis(Z[:, j], weights, rank, data.intercept) for j in may_bend if rank}
+    bends = {j: _rescaled(bend) for j, bend in found.items() if bend is not None}
+    return Expansion(
+        Z=Z,
+        places=places,
+        scales=scales,
+        source=np.append(source, np.repeat(list(bends), rank)).astype(int),
+        part=np.append(np.where(order > 0, VARIATION, LINE), np.full(len(bends) * rank, BEND)),
+        order=np.append(order, np.tile(np.arange(1, rank + 1), len(bends))),
+        anchors=anchors,
+        table=table,
+        cells=cells,
+        columns=Columns(source, table, bends),
+    )
+
+
+def is_indicator(columns: np.ndarray) -> bool:
+    """Whether a term's (n, m) columns are a factor's dummies, or one column of two values."""
+    if columns.shape[1] > 1:
+        return bool(((columns == 0) | (columns == 1)).all() and columns.sum(axis=1).max() == 1)
+    if len(np.unique(columns[:20])) > 2:
+        return False
+    return bool(((columns == columns.min()) | (columns == columns.max())).all())
+
+
+def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> float:
+    """The rows at a factor's rarest level, or at its second commonest."""
+    repeats = spec.variance.repeats
+    marked = columns > columns.min(axis=0)
+    counts = marked.sum(axis=0) if repeats is None else repeats @ marked
+    counts = np.sort(np.append(counts, spec.variance.size - counts.sum()))
+    return float(counts[0 if every_level else -2])
+
+
+def _within_budget(size: Size, n: float, lines: int, bent: int) -> tuple[int, int]:
+    """The functions of each variation and of each bend, cut in turn until the rows bear them."""
+    variation, rank = size.variation, size.bend
+
+    def width() -> int:
+        return lines * (1 + variation) + bent * rank
+
+    while width() > min(n / size.rows_a_column, _MOST_COLUMNS) and max(variation, rank) > 1:
+        variation, rank = (variation, rank - 1) if rank > variation else (variation - 1, rank)
+    if width() > n / 2:
+        variation, rank = (0, rank) if size.every_level else (variation, 0)
+    if width() > (0.5 if size.every_level else 0.75) * n:
+        variation = rank = 0
+    return variation, rank
+
+
+def _standardised(spec: "Specification", places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    first = int(spec.data.intercept)
+    Z = np.ones((spec.data.n, len(places)))
+    Z[:, first:] = spec.data.X.take(places[first:] - first, axis=1)
+    share = spec.weights / spec.weights.sum()
+    if first:  # In two steps, so that a large offset costs no digits.
+        Z -= np.append(0.0, Z[0, 1:])
+        Z -= np.append(0.0, (share @ Z)[1:])
+    scales = np.sqrt(share @ Z**2)
+    scales[scales == 0] = 1.0
+    Z /= scales
+    return Z, scales
+
+
+def _anchors(index: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Values of the index, half by rank and half by equal steps, and their ranks."""
+    counted = tally(index, weights)
+    ranks, raw = (scale_of(name, counted)(counted.values) for name in ("rank", "raw"))
+    chosen = spread_out((ranks + raw) / 2, _ANCHORS)
+    return counted.values[chosen], ranks[chosen]
+
+
+def _masses(cells: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
+    """Each anchor's share of the rows: the mean of a broken line is these times its values."""
+    cell = cells.astype(np.intp)
+    passed = np.bincount(cell, (cells - cell) * (1.0 if weights is None else weights), count)
+    masses = np.bincount(cell, weights, count) - passed + np.roll(passed, 1)
+    return masses / masses.sum()
+
+
+def _rescaled(bend: BendBasis) -> BendBasis:
+    """The same functions without their prior's scale."""
+    sizes = np.abs(bend.functions).max(axis=0)
+    return BendBasis(bend.knots, bend.functions / np.where(sizes > 0, sizes, 1.0))
+
+
+def _unless_equal(weights: np.ndarray) -> np.ndarray | None:
+    return None if weights.min() == weights.max() else weights

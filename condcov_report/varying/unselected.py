@@ -1,0 +1,178 @@
+"""Estimates and tests from fits that select nothing, so that no verdict can bias them.
+
+Every term has its line, its bend and its variation along the index, with as many functions as the
+number of rows allows. A small such fit gives the average effects, and a larger one the curves and
+the tests.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..engine.variances.wald import mixture_test
+from .expansion import (
+    BEND,
+    LINE,
+    VARIATION,
+    Expansion,
+    Size,
+    expand,
+    information,
+    size_for_averages,
+    size_for_curves,
+)
+from .regression import Regression
+
+if TYPE_CHECKING:
+    from .inputs import Specification
+
+ESTABLISHED = 0.01  # A term whose average effect has an adjusted p-value below this is never zero.
+
+# A test weighs its k-th smoothest component by k to minus this power. The focus is asked about a
+# steady change above all, and a search among many terms must also see a wave.
+_FOCUS_DECAY, _DECAY = 2.0, 1.0
+# A bend that explains so much of another term's line is that line, as with x + I(x^2).
+_SAME_SHAPE = 0.95
+
+
+class Unselected:
+    """The regression on one expansion. Its contrasts are rows of k numbers."""
+
+    def __init__(
+        self,
+        spec: "Specification",
+        kept: np.ndarray,
+        size: Callable[[float], Size],
+        spare_lines: bool = False,
+    ) -> None:
+        self.spec, self.kept, events = spec, kept, information(spec)
+        self.expansion = expansion = expand(spec, kept, size(events))
+        choose = partial(_without_rival_bends, expansion) if spare_lines else None
+        self.regression = Regression(spec, expansion.rows, events, choose)
+
+    def identified(self, place: int) -> bool:
+        """Whether a model column has a level of its own, beside the absorbed effects."""
+        own = self.expansion.of(np.array(place)) & (self.expansion.part == LINE)
+        return bool(self.regression.used[own].any())
+
+    def test(self, hypotheses: list[tuple[np.ndarray, float]]) -> np.ndarray:
+        """(len(hypotheses), 3) the statistic, degrees of freedom and p-value of each.
+
+        A hypothesis is a mask of the columns that it drops, and the decay of their weights. Those
+        columns are made orthonormal, smoothest first, and the weighted sum of the squared effects
+        is referred to its law under the robust covariance, by Rao and Scott's approximation.
+        """
+        fit, found = self.regression, np.full((len(hypotheses), 3), np.nan)
+        if np.isnan(fit.errors).any():
+            return found
+        axes = [self._components(mask & fit.used, decay) for mask, decay in hypotheses]
+        dfs = fit.df(np.concatenate([np.empty((0, len(fit.used))), *axes]))
+        for row, contrasts in enumerate(axes):
+            df, dfs = dfs[: len(contrasts)], dfs[len(contrasts) :]
+            if len(contrasts):
+                variances = np.sum((contrasts @ fit.errors) ** 2, axis=1)
+                total = float(np.sum((contrasts @ fit.coefficients) ** 2))
+                trace, variances = variances.sum(), variances / variances.sum()
+                square = variances @ variances
+                pooled = np.inf if fit.model_based else square / (variances**2 @ (1 / df))
+                test = mixture_test(total / trace, 1.0, square, len(contrasts), pooled)
+                found[row] = test.statistic, test.df, test.p_value
+        return found
+
+    def _components(self, dropped: np.ndarray, decay: float) -> np.ndarray:
+        """Uncorrelated contrasts whose squares add up to the weighted statistic."""
+        fit, order = self.regression, self.expansion.order
+        places = np.flatnonzero(dropped)
+        places = places[np.argsort(order[places], kind="stable")]
+        contrasts = np.zeros((len(places), len(dropped)))
+        if not len(places):
+            return contrasts
+        # Backwards, so that each component is the effect with the rougher ones left out.
+        upper = np.linalg.qr(fit.root[places[::-1]].T, mode="r")
+        weights = (1.0 + order[places] - order[places[0]]) ** (-decay / 2)
+        contrasts[:, places] = np.linalg.inv(upper.T)[::-1, ::-1] * weights[:, None]
+        return np.linalg.svd(contrasts @ fit.errors, full_matrices=False)[0].T @ contrasts
+
+
+class Averages(Unselected):
+    """The fit behind the average effects."""
+
+    def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
+        super().__init__(spec, kept, size_for_averages, spare_lines=True)
+
+    @cached_property
+    def p_values(self) -> np.ndarray:
+        """(terms,) of the test that all of a term's average effects are zero; NaN if untested."""
+        spec, lines = self.spec, self.expansion.part == LINE
+        tested = self.kept[self.kept >= spec.data.intercept]
+        p_values = np.full(len(spec.terms), np.nan)
+        masks = [(self.expansion.of(spec.terms[term]) & lines, 0.0) for term in tested]
+        p_values[tested] = self.test(masks)[:, 2]
+        return p_values
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """The same after Holm's correction. Terms that were screened out count as tests too."""
+        return holm(self.p_values, len(self.spec.terms) - len(self.kept))
+
+
+class Shapes(Unselected):
+    """The fit behind the tests, and behind the curves of the terms that do not vary."""
+
+    def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
+        super().__init__(spec, kept, size_for_curves)
+
+    @cached_property
+    def tests(self) -> np.ndarray:
+        """(terms, 2, 3) the tests that each term is zero and that it is constant; NaN for none."""
+        spec, expansion = self.spec, self.expansion
+        hypotheses = []
+        for term in self.kept:
+            own, decay = (
+                expansion.of(spec.terms[term]),
+                _FOCUS_DECAY if spec.focus[term] else _DECAY,
+            )
+            # Whether the intercept is zero depends on the data's offsets.
+            hypotheses.append((own & (term >= spec.data.intercept), decay))
+            hypotheses.append((own & (expansion.part == VARIATION), decay))
+        tests = np.full((len(spec.terms), 2, 3), np.nan)
+        tests[self.kept] = self.test(hypotheses).reshape(-1, 2, 3)
+        if len(self.kept) < len(spec.terms):  # Bonferroni's correction allows for the screening.
+            searched = ~spec.focus & (np.arange(len(spec.terms)) >= spec.data.intercept)
+            tests[searched, :, 2] = np.minimum(1.0, tests[searched, :, 2] * searched.sum())
+        return tests
+
+
+def established_terms(spec: "Specification", kept: np.ndarray) -> np.ndarray:
+    """(terms,) whose average effects are significant at 1% after Holm's correction."""
+    return Averages(spec, kept).adjusted < ESTABLISHED
+
+
+def holm(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
+    """Holm's adjusted p-values, among those given and `unseen` more that are larger."""
+    order = np.argsort(p_values, kind="stable")[: np.count_nonzero(~np.isnan(p_values))]
+    scaled = p_values[order] * (len(order) + unseen - np.arange(len(order)))
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(scaled).clip(max=1.0)
+    return adjusted
+
+
+def _without_rival_bends(expansion: Expansion, gram: np.ndarray) -> np.ndarray:
+    """All columns but the bends of terms whose curvature another term's line already models."""
+    allowed = np.ones(len(gram), dtype=bool)
+    lines = np.flatnonzero(expansion.part == LINE)
+
+    def unexplained(by: np.ndarray) -> np.ndarray:
+        cross = gram[by[:, None], lines]
+        explained = np.linalg.lstsq(gram[by[:, None], by], cross, rcond=1e-10)[0] * cross
+        return gram[lines, lines] - explained.sum(axis=0)
+
+    for source in np.unique(expansion.source[expansion.part == BEND]):
+        bend = np.flatnonzero((expansion.source == source) & (expansion.part == BEND))
+        line = np.union1d(np.flatnonzero(expansion.places == 0), source)
+        before, after = unexplained(line), unexplained(np.append(line, bend))
+        others = before > 1e-8 * gram[lines, lines]
+        allowed[bend] = not (after[others] < (1 - _SAME_SHAPE) * before[others]).any()
+    return allowed
