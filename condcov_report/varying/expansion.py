@@ -5,6 +5,7 @@ coefficient is its column's average effect.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -85,6 +86,11 @@ class Expansion:
         """(rows, k) the columns of a block of rows, each row times its factor."""
         return self.columns(self.Z[rows], self.cells[rows], factors)
 
+    def functions(self, rows: slice) -> np.ndarray:
+        """(rows, k) what multiplies each column's source: 1, a function of the index, or 0."""
+        values = interpolate(self.cells[rows], np.arange(len(self.anchors)), self.table)
+        return np.pad(values, ((0, 0), (0, len(self.source) - values.shape[1])))
+
     def of(self, places: np.ndarray) -> np.ndarray:
         """Which of the k columns belong to these columns of the model."""
         return np.isin(self.places[self.source], places)
@@ -105,7 +111,7 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     places = np.concatenate([np.arange(first), *(spec.terms[term] for term in terms)])
     Z, scales = _standardised(spec, places)
     ends = np.cumsum([first, *(len(spec.terms[term]) for term in terms)])
-    spans = [np.arange(a, b) for a, b in zip(ends[:-1], ends[1:], strict=True)]
+    spans = [np.arange(a, b) for a, b in pairwise(ends)]
 
     anchors, ranks = _anchors(spec.index, weights)
     cells = np.interp(spec.index, anchors, np.arange(len(anchors)))
