@@ -11,7 +11,7 @@ from .correlation import WorkingCorrelation
 from .independent import Independent
 from .long_run import LongRun
 from .rows import Rows
-from .serial import SerialCorrelation, serial_correlation
+from .serial import SerialCorrelation, along_index, serial_correlation
 from .survey import Survey
 from .wald import Test, inflation, rao_scott_test, wald_test
 
@@ -36,6 +36,7 @@ __all__ = [
     "Test",
     "Variance",
     "WorkingCorrelation",
+    "along_index",
     "evenly_spaced",
     "inflation",
     "rao_scott_test",

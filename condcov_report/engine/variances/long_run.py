@@ -15,7 +15,7 @@ from .correlation import WorkingCorrelation, autoregressive
 from .cosines import Cosines
 from .rows import Rows, group_sums, whole, width
 
-_LEAST_TIMES = 8  # Two cosines of four batches each.
+LEAST_TIMES = 8  # Two cosines of four batches each.
 # The cosines of a longer series are so slow that prewhitening changes no variance by 1%, at an
 # autocorrelation of 0.9.
 _PREWHITENED_TIMES = 20_000
@@ -43,10 +43,10 @@ class LongRun(Variance):
     def read(cls, data: ModelData) -> dict[str, Any]:
         column = data.roles["time"]
         times = time_values(column)
-        if (count := len(np.unique(times))) < _LEAST_TIMES:
+        if (count := len(np.unique(times))) < LEAST_TIMES:
             raise InputError(
                 f"{column.name!r} has {count} distinct times, and a long-run variance takes at "
-                f"least {_LEAST_TIMES}. For a short panel, give its subjects as cluster."
+                f"least {LEAST_TIMES}. For a short panel, give its subjects as cluster."
             )
         return {"times": times}
 

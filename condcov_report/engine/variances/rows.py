@@ -31,25 +31,29 @@ def whole(values: Rows, n: int) -> np.ndarray:
     return np.vstack([values(rows) for rows in blocks(slice(0, n), width(values))])
 
 
-def group_sums(values: Rows, codes: np.ndarray, n_groups: int) -> np.ndarray:
-    """(n_groups, k) the sum of the rows that have each code."""
+def group_sums(
+    values: Rows, codes: np.ndarray, n_groups: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """(n_groups, k) the weighted sum of the rows that have each code."""
     n = len(codes)
     if not callable(values):
         if values.ndim == 1:
-            return np.bincount(codes, values, n_groups)
-        return _indicators(codes, n_groups) @ values
+            return np.bincount(codes, values if weights is None else values * weights, n_groups)
+        return _indicators(codes, n_groups, weights) @ values
     sums = np.zeros((n_groups, width(values)))
-    for start in range(0, n, _LEAST_BLOCK):
-        rows = slice(start, min(start + _LEAST_BLOCK, n))
-        block = np.vstack([values(part) for part in blocks(rows, sums.shape[1])])
-        present, local = np.unique(codes[rows], return_inverse=True)
-        sums[present] += _indicators(local, len(present)) @ block
+    # Each chunk's product writes all the groups' sums, so it should hold at least as many rows.
+    step = max(_LEAST_BLOCK, n_groups)
+    for start in range(0, n, step):
+        rows = slice(start, min(start + step, n))
+        chunk = np.vstack([values(part) for part in blocks(rows, sums.shape[1])])
+        sums += group_sums(chunk, codes[rows], n_groups, None if weights is None else weights[rows])
     return sums
 
 
-def _indicators(codes: np.ndarray, n_groups: int) -> csc_array:
+def _indicators(codes: np.ndarray, n_groups: int, weights: np.ndarray | None) -> csc_array:
     n = len(codes)
-    return csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(n_groups, n))
+    entries = np.ones(n) if weights is None else weights
+    return csc_array((entries, codes, np.arange(n + 1)), shape=(n_groups, n))
 
 
 def content_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
