@@ -16,7 +16,7 @@ _SLAB = 128  # Columns at a time: enough for BLAS to run at full speed.
 _SPLITS = 5
 
 
-def theory_band(n: int, p: int, smoothness: float, decay: float) -> int:
+def theory_band(n: float, p: int, smoothness: float, decay: float) -> int:
     """The band of the paper's Theorem 2."""
     rate = 1 / n if smoothness >= 2 else (np.log(n) ** 2 / n) ** (2 * smoothness / (smoothness + 2))
     return min(p - 1, int(rate ** (-1 / (2 * decay + 2)) + 1e-9))

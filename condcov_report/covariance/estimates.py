@@ -9,8 +9,10 @@ import numpy as np
 from scipy.special import betainc
 
 from ..data.moments import scatter
+from ..engine.variances import Clustered, Variance
 from ..smoothing.kernels import Kernel
 from ..smoothing.smoother import Smoothed, Smoother
+from . import dependent
 
 Result = TypeVar("Result")
 
@@ -20,24 +22,47 @@ class Efficient(NamedTuple):
     df: float  # the slices, less one, whose estimate of a zero Σ would vary as much
 
 
+def estimate(
+    method: str,
+    X: np.ndarray,
+    centre: np.ndarray,
+    smoother: Smoother,
+    variance: Variance | None = None,
+) -> np.ndarray:
+    """Σ̂ by the method "plugin" or "efficient"."""
+    if method == "plugin":
+        return plugin(X, centre, smoother)
+    return efficient(X, centre, smoother, variance=variance).matrix
+
+
 def plugin(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np.ndarray:
     """R̂ᵀR̂/n, where row k of R̂ estimates E[X|Y_k] from the other rows."""
-    return smoother.reduce(lambda block: block.values.T @ block.values, X, centre) / len(X)
+    return smoother.reduce(_gram, X, centre) / smoother.size
 
 
 def efficient(
-    X: np.ndarray, centre: np.ndarray, smoother: Smoother, covariance: np.ndarray | None = None
+    X: np.ndarray,
+    centre: np.ndarray,
+    smoother: Smoother,
+    covariance: np.ndarray | None = None,
+    variance: Variance | None = None,
 ) -> Efficient:
     """Cov(X) less an unbiased estimate of E[Cov(X|Y)], from scaled leave-one-out residuals."""
-    n, p = X.shape
-
-    def work(block: Smoothed) -> np.ndarray:
-        return np.append(block.values.T @ block.values, _trace(block))
-
-    sums = smoother.reduce(work, X, centre, residual=True)
+    n, p = smoother.size, X.shape[1]
+    sums = smoother.reduce(
+        lambda block: np.append(_gram(block), _trace(block)), X, centre, residual=True
+    )
     if covariance is None:
-        covariance = scatter(X, centre) / (n - 1)
-    return Efficient(covariance - sums[:-1].reshape(p, p) / n, _df(sums[-1], smoother))
+        covariance = scatter(X, centre, smoother.weights) / (n - 1)
+    matrix = covariance - sums[:-1].reshape(p, p) / n
+    if isinstance(variance, Clustered):
+        matrix -= dependent.cluster_bias(X, centre, smoother, variance, sums[-1] - 1)
+    return Efficient(matrix, _df(sums[-1], smoother))
+
+
+def _gram(block: Smoothed) -> np.ndarray:
+    values = block.values if block.counts is None else block.values * np.sqrt(block.counts)[:, None]
+    return values.T @ values
 
 
 def for_errors(smoother: Smoother) -> Smoother:
@@ -49,30 +74,39 @@ def for_errors(smoother: Smoother) -> Smoother:
     return replace(smoother, half_width=smoother.half_width / 2) if smoother.linear else smoother
 
 
+def error_residuals(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np.ndarray:
+    """(n, p) the residuals given Y that the rows' influence is made of."""
+    return for_errors(smoother).apply(X, centre, residual=True).values
+
+
 def sum_over_rows(
-    work: Callable[[np.ndarray, np.ndarray], Result],
+    work: Callable[[np.ndarray, Smoothed], Result],
     X: np.ndarray,
     centre: np.ndarray,
     smoother: Smoother,
 ) -> Result:
-    """The sum of `work(x, e)` over blocks of centred rows x and their residuals e given Y."""
+    """The sum of `work(x, block)` over blocks of centred rows x and their residuals given Y."""
     return for_errors(smoother).reduce(
-        lambda block: work(X.take(block.rows, axis=0) - centre, block.values),
-        X,
-        centre,
-        residual=True,
+        lambda block: work(X.take(block.rows, axis=0) - centre, block), X, centre, residual=True
     )
 
 
-def std_errors(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np.ndarray:
+def std_errors(
+    X: np.ndarray, centre: np.ndarray, smoother: Smoother, variance: Variance | None = None
+) -> np.ndarray:
     """Each entry's standard error, from the rows' influence x_i x_j − e_i e_j."""
+    if variance is not None and not variance.simple:
+        return dependent.entry_errors(X, centre, error_residuals(X, centre, smoother), variance)
 
-    def work(x: np.ndarray, e: np.ndarray) -> np.ndarray:
-        xx, xe, ee = x * x, x * e, e * e
-        return np.stack([x.T @ x - e.T @ e, xx.T @ xx - 2 * (xe.T @ xe) + ee.T @ ee])
+    def work(x: np.ndarray, block: Smoothed) -> np.ndarray:
+        def gram(values: np.ndarray) -> np.ndarray:
+            return values.T @ block.weighted(values)
 
-    mean, mean_square = sum_over_rows(work, X, centre, smoother) / len(X)
-    return np.sqrt(np.maximum(mean_square - mean**2, 0.0) / (len(X) - 1))
+        e = block.values
+        return np.stack([gram(x) - gram(e), gram(x * x) - 2 * gram(x * e) + gram(e * e)])
+
+    mean, mean_square = sum_over_rows(work, X, centre, smoother) / smoother.size
+    return np.sqrt(np.maximum(mean_square - mean**2, 0.0) / (smoother.size - 1))
 
 
 def fitted_means(
@@ -94,33 +128,41 @@ def fitted_means(
 
 
 def share_inference(
-    X: np.ndarray, centre: np.ndarray, sd: np.ndarray, smoother: Smoother
+    X: np.ndarray, centre: np.ndarray, sd: np.ndarray, smoother: Smoother, variance: Variance
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each column's explained share of variance, its standard error and its p-value."""
-    n = len(X)
+    if not variance.simple:
+        errors = dependent.share_errors(
+            X, centre, sd, error_residuals(X, centre, smoother), variance
+        )
+        return errors, dependent.share_p_values(X, centre, sd, smoother, variance)
+    n = smoother.size
 
     def squares(block: Smoothed) -> np.ndarray:
-        return np.append(np.einsum("ij,ij->j", block.values, block.values), _trace(block))
+        values = block.values
+        return np.append(np.einsum("ij,ij->j", values, block.weighted(values)), _trace(block))
 
-    def fourth_powers(x: np.ndarray, e: np.ndarray) -> np.ndarray:
-        xx, ee = (x / sd) ** 2, (e / sd) ** 2
-        return np.array([np.einsum("ij,ij->j", a, b) for a, b in ((xx, xx), (xx, ee), (ee, ee))])
+    def fourth_powers(x: np.ndarray, block: Smoothed) -> np.ndarray:
+        xx, ee = (x / sd) ** 2, (block.values / sd) ** 2
+        pairs = (xx, xx), (xx, ee), (ee, ee)
+        return np.array([np.einsum("ij,ij->j", a, block.weighted(b)) for a, b in pairs])
 
     sums = smoother.reduce(squares, X, centre, residual=True)
     left = sums[:-1] / (n * sd**2)
     xxxx, xxee, eeee = sum_over_rows(fourth_powers, X, centre, smoother) / n
     # A row's influence on the share is (1 − share)x² − e².
-    variance = (left * (left * xxxx - 2 * xxee) + eeee).clip(min=0.0) / (n - 1)
+    spread = (left * (left * xxxx - 2 * xxee) + eeee).clip(min=0.0) / (n - 1)
     df = min(_df(sums[-1], smoother), n - 2)
     # The F test of a regression with that many degrees of freedom, in terms of its 1 − R².
     unexplained = (left * (n - 1 - df) / (n - 1)).clip(max=1.0)
-    return np.sqrt(variance), betainc((n - 1 - df) / 2, df / 2, unexplained)
+    return np.sqrt(spread), betainc((n - 1 - df) / 2, df / 2, unexplained)
 
 
 def _trace(block: Smoothed) -> float:
     """These rows' part of tr(2S − SᵀS), for the smoother S that keeps each row in."""
     own, grown = block.own_weight, 1 + block.own_weight
-    return ((own * (1 + grown) - block.noise) / (grown * grown)).sum()
+    each = (own * (1 + grown) - block.noise) / (grown * grown)
+    return block.weighted(each).sum()
 
 
 def _df(trace: float, smoother: Smoother) -> float:

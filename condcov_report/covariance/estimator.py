@@ -38,6 +38,12 @@ class ConditionalCovariance(KernelFit):
         Set negative eigenvalues to zero. The result is a full matrix, also after banding.
     random_state : int or None
         Seeds the splits of `band="cv"`.
+    cluster : None, or the name or position of a column
+        Rows that share its value may depend on one another. The efficient estimate, the bandwidth,
+        standard errors and tests allow for that.
+    sampling_weights : None, or the name or position of a column
+        One over each row's chance of being sampled. Σ is then the population's, and standard
+        errors are design-based. Weights that count repeats are given to `fit` or `fit_formula`.
 
     Attributes
     ----------
@@ -47,6 +53,7 @@ class ConditionalCovariance(KernelFit):
     bandwidth_ : h on `response_scale`; NaN for groups.
     band_ : m, or None.
     n_groups_ : the number of groups, or None for a smoothed response.
+    variance_ : the `Variance` behind standard errors and tests.
     """
 
     def _drops_collinear(self) -> bool:
@@ -58,6 +65,7 @@ class ConditionalCovariance(KernelFit):
 
     def _fit(self, data: ModelData) -> None:
         self._require_size(data, MIN_ROWS)
+        data = self._weigh(data, MIN_ROWS)
         self._fit_smoother(data, whiten=not self._banded)
         self._fit_matrix(data)
 

@@ -1,5 +1,6 @@
 """What `ConditionalCovariance` and `KernelSIR` share: Σ̂, its regularisation and its tables."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,17 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base import wald_table
 from ..data import ModelData
-from ..smoothing.smoother import Smoother
+from ..engine.variances import Clustered
 from ..threads import lazy
 from . import banding, estimates
 from .smoother_fit import SmootherFit
 
 MIN_ROWS = 8
 MAX_TABLE_ENTRIES = 20_000
+_MOST_SPLIT_REPEATS = 2**22  # With more, a row's repeats stay together when rows are halved.
 
 
 class KernelFit(SmootherFit):
-    """A subclass's `_fit` calls `_fit_smoother` and then `_fit_matrix`."""
+    """A subclass's `_fit` calls `_weigh`, `_fit_smoother` and then `_fit_matrix`."""
 
     @lazy
     def _entry_errors(self) -> Any:
@@ -31,8 +33,8 @@ class KernelFit(SmootherFit):
         return self._entry_variation(data.X, data.mean)
 
     def _entry_variation(self, X: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        """The standard error of each entry for these columns, with independent rows."""
-        return estimates.std_errors(X, centre, self.smoother_)
+        """The standard error of each entry for these columns."""
+        return estimates.std_errors(X, centre, self.smoother_, self.variance_)
 
     @property
     def covariance_std_error_(self) -> Any:
@@ -64,7 +66,7 @@ class KernelFit(SmootherFit):
     def _share_inference(self) -> tuple[np.ndarray, np.ndarray]:
         data = self.data_
         data.check_unchanged()
-        return estimates.share_inference(data.X, data.mean, data.sd, self.smoother_)
+        return estimates.share_inference(data.X, data.mean, data.sd, self.smoother_, self.variance_)
 
     def _covariance_tables(self) -> dict[str, pd.DataFrame]:
         """Of a large estimate, "entries" holds the diagonal and the entries furthest from zero."""
@@ -90,21 +92,23 @@ class KernelFit(SmootherFit):
         numbers = wald_table(self._matrix[i, j], self._entry_errors[i, j], conf_level)
         return pd.DataFrame({"term": row + ", " + column, "row": row, "column": column, **numbers})
 
-    def _statistic(self, smoother: Smoother, X: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        if self.method == "plugin":
-            return estimates.plugin(X, centre, smoother)
-        return estimates.efficient(X, centre, smoother).matrix
+    def _efficient(self, data: ModelData) -> estimates.Efficient:
+        fit = self.smoother_, data.covariance, self.variance_
+        return estimates.efficient(data.X, data.mean, *fit)
 
     def _fit_matrix(self, data: ModelData, efficient: np.ndarray | None = None) -> Any:
         """Set Σ̂ as the options ask, and return it. `efficient` spares computing that again."""
         self.band_: int | None = None
         if self._banded:
             self.band_ = self._choose_band(data)
-            matrix = self._as_band(partial(self._statistic, self.smoother_), data)
+            estimate = partial(
+                estimates.estimate, self.method, smoother=self.smoother_, variance=self.variance_
+            )
+            matrix = self._as_band(estimate, data)
         elif self.method == "plugin":
             matrix = estimates.plugin(data.X, data.mean, self.smoother_)
         elif efficient is None:
-            matrix = estimates.efficient(data.X, data.mean, self.smoother_, data.covariance).matrix
+            matrix = self._efficient(data).matrix
         else:
             matrix = efficient
         if self.regularization == "threshold":
@@ -126,25 +130,43 @@ class KernelFit(SmootherFit):
 
     def _choose_band(self, data: ModelData) -> int:
         if self.band == "theory":
-            return banding.theory_band(data.n, data.p, self.smoothness, self.decay)
+            return banding.theory_band(
+                self.variance_.effective_size, data.p, self.smoothness, self.decay
+            )
         if not isinstance(self.band, str):
             return min(int(self.band), data.p - 1 if self.regularization == "band" else 2 * data.p)
-
-        def estimate(at: np.ndarray, band: int) -> np.ndarray:
-            at = np.sort(at)
-            half = self.smoother_.subset(at)
-
-            def statistic(X: np.ndarray, _: np.ndarray) -> np.ndarray:
-                X = X.take(rows[at], axis=0)
-                return self._statistic(half, X, X.mean(axis=0))
-
-            return banding.diagonals(statistic, data.X, data.mean, band)
 
         # Ties are put in the order of a sum of the predictors, so that row order has no say.
         key = data.X @ (np.sqrt(np.arange(2, data.p + 2)) / data.sd)
         rows = np.lexsort((key, data.y))
+        variance = self.variance_.take(rows)
+        # What is dealt into halves: clusters, or else rows, each as often as it is repeated.
+        clustered = isinstance(variance, Clustered)
+        unit_of = variance.codes if isinstance(variance, Clustered) else np.arange(data.n)
+        units, repeats = np.arange(unit_of.max() + 1), variance.repeats
+        whole = repeats is not None and not (repeats % 1).any()
+        if repeats is not None and whole and not clustered and variance.size <= _MOST_SPLIT_REPEATS:
+            units, repeats = np.repeat(units, repeats.astype(int)), None
+
+        def estimate(dealt: np.ndarray, band: int) -> np.ndarray:
+            times = np.bincount(dealt, minlength=unit_of.max() + 1)[unit_of]
+            at = np.flatnonzero(times)
+            counts = times[at] * (1.0 if repeats is None else repeats[at])
+            sampling = variance.take(at).sampling_weights
+            half = self.smoother_.subset(at).weighted(
+                None if (counts == 1).all() else counts, sampling
+            )
+            half = replace(half, floor=self.smoother_.floor * half.size / variance.size)
+
+            def statistic(X: np.ndarray, _: np.ndarray) -> np.ndarray:
+                X = X.take(rows[at], axis=0)
+                centre = np.average(X, axis=0, weights=half.weights)
+                return estimates.estimate(self.method, X, centre, half)
+
+            return banding.diagonals(statistic, data.X, data.mean, band)
+
         taper = self.regularization == "taper"
-        return banding.cv_band(estimate, np.arange(data.n), data.p, taper, self.random_state)
+        return banding.cv_band(estimate, units, data.p, taper, self.random_state)
 
     def _kernel_facts(self) -> dict[str, Any]:
         smooth = self.n_groups_ is None

@@ -7,21 +7,24 @@ import pandas as pd
 from scipy.linalg import lapack
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import Estimator, Number, check_option, declares_options
+from ..base import ClusterOptions, Number, check_option, declares_options
 from ..base.options import POSITIVE
 from ..data import ModelData
+from ..engine.variances import Clustered, variance_of
 from ..errors import InputError
 from ..smoothing.kernels import KERNELS, get_kernel
 from ..smoothing.scales import mid_ranks, normal_scores, run_edges, sort_values
 from ..smoothing.smoother import Smoother
 from . import estimates
 from .bandwidth import UNDERSMOOTHING, candidates, cv_losses, theory_bandwidth
+from .weighted import SurveyData
 
 MAX_GROUPS = 10  # A numeric response with no more distinct values than this is taken as groups.
+_FOLDS = 10  # Of clusters. With fewer, the bandwidth would suit a much smaller sample.
 
 
 @declares_options
-class SmootherFit(Estimator):
+class SmootherFit(ClusterOptions):
     """The options are described on `ConditionalCovariance`."""
 
     method: str = "efficient"
@@ -46,7 +49,9 @@ class SmootherFit(Estimator):
         data.check_unchanged()
         starts = run_edges(smoother.positions)[:-1]
         if self.n_groups_ is None and len(starts) > points:
-            ranks = np.linspace(0, data.n - 1, points).round()
+            ranks = np.linspace(0, smoother.size - 1, points).round()
+            if len(smoother.counts):
+                ranks = smoother.counts.cumsum().searchsorted(ranks + 0.5)
             starts = np.unique(starts[starts.searchsorted(ranks, side="right") - 1])
         rows = smoother.order[starts]
         at = data.y[rows] if data.levels is None else [data.levels[int(c)] for c in data.y[rows]]
@@ -54,6 +59,7 @@ class SmootherFit(Estimator):
         return pd.DataFrame(means, pd.Index(at, name=data.response), data.columns)
 
     def check_options(self) -> None:
+        super().check_options()
         check_option("method", self.method, "efficient", "plugin")
         check_option("kernel", self.kernel, *KERNELS)
         check_option("kernel_order", self.kernel_order, 2, 4, 6)
@@ -85,35 +91,54 @@ class SmootherFit(Estimator):
     def _banded(self) -> bool:
         return self.regularization in ("band", "taper")
 
+    def _weigh(self, data: ModelData, least: int) -> ModelData:
+        """Set `variance_`, and return the data with the moments that its weights call for."""
+        if data.total_weight < least:
+            raise InputError(
+                f"The weights sum to {data.total_weight:.3g}, and count repeats, of which "
+                f"{type(self).__name__} needs at least {least} here. For a survey's weights, use "
+                "sampling_weights."
+            )
+        self.variance_ = variance_of(data)
+        self.data_ = SurveyData.of(data)
+        return self.data_
+
     def _fit_smoother(self, data: ModelData, whiten: bool = True) -> None:
         """Set `smoother_`, `bandwidth_`, `density_floor_`, `n_groups_` and `bandwidth_path_`."""
-        n = data.n
+        variance = self.variance_
+        n, weights = variance.size, (variance.repeats, variance.sampling_weights)
         order, ordered = sort_values(data.y)
         self.n_groups_ = self._count_groups(data, ordered)
         self.bandwidth_ = self.density_floor_ = np.nan
         self._path = np.empty((2, 0))
         if self.n_groups_ is not None:
             codes = np.repeat(np.arange(float(self.n_groups_)), np.diff(run_edges(ordered)))
-            self.smoother_ = Smoother(codes, order, 0.5, get_kernel("uniform"), linear=False)
+            groups = Smoother(codes, order, 0.5, get_kernel("uniform"), linear=False)
+            self.smoother_ = groups.weighted(*weights)
             return
 
         # The smoother works on ranks or on the raw values, which are exact: `unit` converts h.
         ranked = self.response_scale == "rank"
-        spread = n if ranked else float(np.std(ordered, ddof=1))
+        counts = None if variance.weights is None else variance.weights[order]
+        spread = n if ranked else _spread(ordered, counts, n)
         unit = 1.0 if self.response_scale == "raw" else spread
         kernel = get_kernel(self.kernel, self.kernel_order)
         # A higher-order kernel has no second moment, so it cannot determine a line.
         linear = self.method == "efficient" and self.kernel_order == 2
-        smoother = Smoother(mid_ranks(ordered) if ranked else ordered, order, 0.0, kernel, linear)
+        positions = mid_ranks(ordered, counts) if ranked else ordered
+        smoother = Smoother(positions, order, 0.0, kernel, linear).weighted(*weights)
         if self.bandwidth == "cv":
-            grid = candidates(n) * spread
-            losses = cv_losses(data.X, data.mean, _whitener(data, whiten), smoother, grid)
+            grid = candidates(variance.effective_size) * spread
+            # A row's own cluster would predict it too well, and so favour narrow windows.
+            folds = variance.folds(_FOLDS) if isinstance(variance, Clustered) else None
+            losses = cv_losses(data.X, data.mean, _whitener(data, whiten), smoother, grid, folds)
             self._path = np.array([grid / unit, losses])
             # Rounding must not choose among equal losses, as when each window holds one value.
             best = int(np.argmax(losses <= losses.min() * (1 + 1e-10)))
             self.bandwidth_ = float(UNDERSMOOTHING * grid[best] / unit)
         elif self.bandwidth == "theory":
-            self.bandwidth_ = theory_bandwidth(n, self.smoothness) * spread / unit
+            theory = theory_bandwidth(variance.effective_size, self.smoothness)
+            self.bandwidth_ = theory * spread / unit
         else:
             self.bandwidth_ = float(self.bandwidth)
         width, floor = self.bandwidth_ * unit, 0.0
@@ -123,20 +148,22 @@ class SmootherFit(Estimator):
             self.density_floor_ = theory if given == "theory" else float(given)
             floor = self.density_floor_ * (n - 1) * self.bandwidth_
         # On ranks, curves are steep at both ends. A line in the normal scores follows them there.
-        guide = normal_scores(smoother.positions) if ranked and linear else smoother.guide
+        guide = normal_scores(positions, n) if ranked and linear else smoother.guide
         self.smoother_ = replace(smoother, half_width=width, floor=floor, guide=guide)
         if not ranked or self.bandwidth != "cv":
             self._check_windows(self.smoother_)
 
     def _check_windows(self, smoother: Smoother) -> None:
         far = np.concatenate([[True], np.diff(smoother.positions) > smoother.half_width, [True]])
-        alone, n = np.count_nonzero(far[:-1] & far[1:]), len(smoother.positions)
+        single = smoother.counts <= (smoother.units if len(smoother.units) else 1)
+        alone = np.count_nonzero(far[:-1] & far[1:] & (single if len(single) else True))
+        n = self.variance_.size
         text = (
-            f"At the bandwidth {self.bandwidth_:.3g}, {alone} of {n} rows have no other row in "
+            f"At the bandwidth {self.bandwidth_:.3g}, {alone} of {n:.0f} rows have no other row in "
             "their window, which pulls the estimate towards zero. Widen it, or leave it to "
             "bandwidth='cv' and response_scale='rank'."
         )
-        if alone == n:
+        if alone == len(smoother.positions):
             raise InputError(text)
         if alone > 0.05 * n:
             self._warn(text)
@@ -154,12 +181,17 @@ class SmootherFit(Estimator):
         count = at = 0
         while at < len(ordered) and count <= MAX_GROUPS:
             count, at = count + 1, int(ordered.searchsorted(ordered[at], side="right"))
-        return count if count <= MAX_GROUPS and len(ordered) >= 3 * count else None
+        return count if count <= MAX_GROUPS and data.total_weight >= 3 * count else None
+
+
+def _spread(values: np.ndarray, counts: np.ndarray | None, n: float) -> float:
+    squares = (values - np.average(values, weights=counts)) ** 2
+    return float(np.sqrt(np.average(squares, weights=counts) * n / (n - 1)))
 
 
 def _whitener(data: ModelData, whiten: bool) -> np.ndarray:
     """What gives the columns unit variance, and no correlation either where n allows."""
-    if whiten and data.n > 2 * data.p:
+    if whiten and data.total_weight > 2 * data.p:
         factor, failed = lapack.dpotrf(data.covariance)
         if not failed:
             return lapack.dtrtri(factor)[0]

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from ..covariance.banding import band_weights
+from ..covariance.estimates import estimate
 from .assumptions import CAUTION, OK, Check, percent
 from .probes import explained_shares, leading
 
@@ -29,7 +30,9 @@ def decay(model: Any) -> tuple[Check, pd.DataFrame]:
     if model.regularization is None or not len(columns):
         matrix = model.covariance_[np.ix_(*[data.kept[columns]] * 2)] if len(columns) else np.eye(0)
     else:
-        matrix = model._statistic(smoother, data.X.take(columns, axis=1), data.mean[columns])
+        matrix = estimate(
+            model.method, data.X[:, columns], data.mean[columns], smoother, model.variance_
+        )
     entries = np.abs(matrix / np.outer(data.sd[columns], data.sd[columns])).ravel()
     distances = np.abs(np.subtract.outer(columns, columns)).ravel()
     distinct, at = np.unique(distances, return_inverse=True)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..covariance import estimates
 from ..covariance.estimator import ConditionalCovariance
 from ..covariance.kernel_fit import KernelFit
 from ..data import ModelData
@@ -148,7 +149,7 @@ class KernelProbe(Probe):
 
     def _entries(self, base: Smoother, factor: float, X: np.ndarray, centre: np.ndarray) -> Values:
         smoother = replace(base, half_width=base.half_width * factor, floor=base.floor * factor)
-        return {"entries": self.model._statistic(smoother, X, centre)[self.upper]}
+        return {"entries": estimates.estimate(self.model.method, X, centre, smoother)[self.upper]}
 
 
 class MomentProbe(Probe):

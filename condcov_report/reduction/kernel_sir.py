@@ -1,17 +1,23 @@
 """`KernelSIR`: inverse regression by kernel smoothing."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..base import declares_options
-from ..covariance import estimates
+from ..covariance import dependent, estimates
 from ..covariance.kernel_fit import MIN_ROWS, KernelFit, dense
 from ..data import ModelData
+from ..threads import lazy
 from .base import chi_squared_test
-from .directions import Spectrum, inverse_mean_influence, solve_directions
+from .directions import inverse_mean_influence, solve_directions
+from .moments.sample import Sample
 from .selection.base import TermSelection
+from .selection.dependent import DependentTest, allow_for_dependence
+from .selection.hidden import HiddenDirections
+from .selection.term_tests import TermTest
 
 
 @declares_options
@@ -44,9 +50,10 @@ class KernelSIR(TermSelection, KernelFit):
 
     def _fit(self, data: ModelData) -> None:
         self._require_tall(data, MIN_ROWS)
+        data = self._weigh(data, max(MIN_ROWS, data.p + 2))
         self._fit_smoother(data)
         # The test's null distribution is the efficient estimate's, whatever gives the directions.
-        efficient = estimates.efficient(data.X, data.mean, self.smoother_, data.covariance)
+        efficient = self._efficient(data)
         spectrum = solve_directions(efficient.matrix, data.covariance)
         most = min(data.p, (self.n_groups_ or data.n) - 1)
         self.df_ = efficient.df
@@ -57,17 +64,46 @@ class KernelSIR(TermSelection, KernelFit):
         self._set_directions(spectrum, test, most)
 
     def _test_dimension(self, spectrum: Spectrum, most: int) -> dict[str, np.ndarray]:
-        return dimension_test(spectrum.values, self.data_.n, self.df_, most)
+        data, variance = self.data_, self.variance_
+        if variance.simple:
+            return dimension_test(spectrum.values, variance.size, self.df_, most)
+        scores = dependent.response_scores(self.smoother_, dependent.score_count(self.df_))
+        return dependent.rank_tests(data.X, data.mean, spectrum.vectors, scores, variance, most)
 
     def _loading_variances(self) -> np.ndarray:
-        def work(x: np.ndarray, e: np.ndarray) -> np.ndarray:
-            influence = inverse_mean_influence(self.spectrum_, x, e)
-            squares = [(influence(j) ** 2).sum(axis=1) for j in range(self.n_components_)]
-            return np.stack(squares, axis=1)
+        data, variance, d = self.data_, self.variance_, self.n_components_
+        n, inputs = variance.size, (data.X, data.mean, self.smoother_)
 
-        data = self.data_
-        squares = estimates.sum_over_rows(work, data.X, data.mean, self.smoother_)
-        return squares / (data.n * (data.n - data.p - 1))
+        def influence(x: np.ndarray, e: np.ndarray) -> np.ndarray:
+            """(rows, 2 d p) on the raw and then the standardised loadings."""
+            of = inverse_mean_influence(self.spectrum_, x, e)
+            return np.stack([of(j) for j in range(d)], axis=2).swapaxes(0, 1).reshape(len(x), -1)
+
+        if variance.simple:
+            squares = estimates.sum_over_rows(
+                lambda x, block: block.weighted(influence(x, block.values) ** 2).sum(axis=0),
+                *inputs,
+            )
+            found = squares / n**2
+        else:
+            e = estimates.error_residuals(*inputs)
+            found = dependent.mean_variances(
+                lambda rows: influence(data.X[rows] - data.mean, e[rows]), variance
+            )
+        return found.reshape(2, d, data.p) * n / (n - data.p - 1)
+
+    @lazy
+    def _sample(self) -> Sample:
+        return replace(Sample.of_data(self.data_), weights=self.variance_.weights)
+
+    def _make_term_test(self) -> TermTest:
+        test = super()._make_term_test()
+        return test if self.variance_.simple else DependentTest(test, self.variance_)
+
+    @lazy
+    def _hidden(self) -> HiddenDirections:
+        found = super()._hidden
+        return allow_for_dependence(found, self.variance_) if self.variance_.dependent else found
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | self._covariance_tables()
@@ -76,7 +112,7 @@ class KernelSIR(TermSelection, KernelFit):
         return self._kernel_facts() | {"df": self.df_}
 
 
-def dimension_test(values: np.ndarray, n: int, df: float, most: int) -> dict[str, np.ndarray]:
+def dimension_test(values: np.ndarray, n: float, df: float, most: int) -> dict[str, np.ndarray]:
     """Li's χ² test, on eigenvalues with the noise put back that slicing would have left in."""
     sliced = 1 - (1 - values) * max(n - 1 - df, 0.0) / (n - 1)
     d = np.arange(min(most, int(np.ceil(df - 0.5))))

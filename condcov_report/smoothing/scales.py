@@ -49,17 +49,21 @@ def run_edges(ordered: np.ndarray) -> np.ndarray:
     return np.flatnonzero(starts)
 
 
-def mid_ranks(ordered: np.ndarray) -> np.ndarray:
-    """Mid-rank − ½ of sorted values. Divided by n, that is the rank scale on (0, 1)."""
+def mid_ranks(ordered: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """Mid-rank − ½ of sorted values, which may have weights. Over n, that is the rank scale."""
+    if counts is not None:
+        edges = run_edges(ordered)
+        masses = np.add.reduceat(counts, edges[:-1])
+        return np.repeat(masses.cumsum() - masses / 2, np.diff(edges))
     if (ordered[1:] != ordered[:-1]).all():
         return np.arange(0.5, len(ordered))
     edges = run_edges(ordered)
     return np.repeat((edges[:-1] + edges[1:]) / 2, np.diff(edges))
 
 
-def normal_scores(ranks: np.ndarray) -> np.ndarray:
-    """Φ⁻¹(u) for u on the rank scale, from `mid_ranks`."""
-    scores = ranks / len(ranks)
+def normal_scores(ranks: np.ndarray, size: float | None = None) -> np.ndarray:
+    """Φ⁻¹(u) for u on the rank scale, from `mid_ranks` of rows whose weights sum to `size`."""
+    scores = ranks / (len(ranks) if size is None else size)
     map_tasks(lambda at: ndtri(scores[at], out=scores[at]), split_rows(len(ranks), 8))
     return scores
 

@@ -24,6 +24,11 @@ class Smoothed(NamedTuple):
     weight: np.ndarray  # (m,) Σ K over the other rows, 0 for an empty window
     own_weight: np.ndarray  # (m,) the weight in W of another row at the same position
     noise: np.ndarray  # (m,) Σ_l W_kl²
+    counts: np.ndarray | None = None  # (m,) the rows' weights, if they have any
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        """(m,) or (m, k) values of these rows, times their weights."""
+        return values if self.counts is None else (values.T * self.counts).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,8 @@ class Smoother:
     half_width : h, in the positions' units.
     linear : fit a local line, not a local mean.
     floor : the least divisor Σ K of a local mean.
-    counts : (n,) how many equal rows each row stands for, of which one is left out; or empty.
+    counts : (n,) the weight at each position; or empty.
+    units : (n,) the part of it that is one observation's, and so is left out; or empty for 1.
     guide : (n,) a score at each position, or empty. Residuals are then taken from a least-squares
         line in the score plus the smooth of what that line leaves.
     """
@@ -50,11 +56,38 @@ class Smoother:
     floor: float = 0.0
     counts: np.ndarray = field(default_factory=lambda: np.empty(0))
     guide: np.ndarray = field(default_factory=lambda: np.empty(0))
+    units: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def size(self) -> float:
+        """The total weight."""
+        return float(self.counts.sum()) if len(self.counts) else len(self.positions)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """(n,) `counts` in the order of X's rows, or None."""
+        if not len(self.counts):
+            return None
+        weights = np.empty(len(self.counts))
+        weights[self.order] = self.counts
+        return weights
+
+    def weighted(self, repeats: np.ndarray | None, sampling: np.ndarray | None) -> "Smoother":
+        """This smoother for rows of X that have these numbers of repeats and sampling weights."""
+        if repeats is None and sampling is None:
+            return replace(self, counts=np.empty(0), units=np.empty(0))
+        times, each = (np.ones(len(self.order)) if w is None else w for w in (repeats, sampling))
+        units = (np.minimum(times, 1) * each)[self.order]
+        whole = (units == 1).all()
+        return replace(self, counts=(times * each)[self.order], units=units[: 0 if whole else None])
 
     @property
     def grouped(self) -> bool:
         """Whether every window holds one position only, so that the smoother takes group means."""
-        if self.positions[1] != self.positions[0] >= self.positions[1] - self.half_width:
+        if (
+            len(self.positions) > 1
+            and self.positions[1] != self.positions[0] >= self.positions[1] - self.half_width
+        ):
             return False
         steps = np.diff(self.positions)
         return not ((steps > 0) & (steps <= self.half_width)).any()
@@ -66,7 +99,9 @@ class Smoother:
             positions=self.positions[at],
             order=np.arange(len(at)),
             floor=self.floor * len(at) / len(self.positions),
+            counts=self.counts[at] if len(self.counts) else self.counts,
             guide=self.guide[at] if len(self.guide) else self.guide,
+            units=self.units[at] if len(self.units) else self.units,
         )
 
     def reduce(
@@ -78,11 +113,11 @@ class Smoother:
         residual: bool = False,
     ) -> Result:
         """The sum of `work` over blocks of the smoothed X − centre, which is never held whole."""
-        X = read_only(X)
+        stored = _stored(X, self.order)
         trend = self._trend(X) if residual and len(self.guide) else (np.empty(0), 0 * centre)
         return total(
             map_tasks(
-                lambda rows: total(map(work, self._stream(rows, X, centre, trend, residual))),
+                lambda rows: total(map(work, self._stream(rows, *stored, centre, trend, residual))),
                 self._tasks(X.shape[1]),
             )
         )
@@ -92,12 +127,12 @@ class Smoother:
         whole = Smoothed(np.arange(len(X)), np.empty(X.shape), *np.empty((3, len(X))))
 
         def store(block: Smoothed) -> int:
-            for target, part in zip(whole[1:], block[1:], strict=True):
+            for target, part in zip(whole[1:5], block[1:5], strict=True):
                 target[block.rows] = part
             return 0
 
         self.reduce(store, X, centre, residual=residual)
-        return whole
+        return whole._replace(counts=self.weights)
 
     def _trend(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The centred guide, and each column's least-squares slope on it."""
@@ -106,11 +141,15 @@ class Smoother:
 
     @lazy
     def _centred_guide(self) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.guide - self.guide.mean()
-        by_row, size = np.empty(len(scores)), scores @ scores or 1.0
+        if len(self.counts):
+            scores = self.guide - self.counts @ self.guide / self.size
+            weighted = scores * self.counts
+        else:
+            weighted = scores = self.guide - self.guide.sum() / self.size
+        by_row, size = np.empty(len(scores)), scores @ weighted or 1.0
 
         def place(at: slice) -> None:
-            by_row[self.order[at]] = scores[at] / size
+            by_row[self.order[at]] = weighted[at] / size
 
         map_tasks(place, split_rows(len(scores), 2))
         return scores, by_row
@@ -134,22 +173,33 @@ class Smoother:
         return slots if slots * p <= affordable else 1
 
     def _stream(
-        self, rows: slice, X: np.ndarray, centre: np.ndarray, trend: tuple, residual: bool
+        self,
+        rows: slice,
+        X: np.ndarray,
+        order: np.ndarray,
+        centre: np.ndarray,
+        trend: tuple,
+        residual: bool,
     ) -> Iterator[Smoothed]:
-        p = X.shape[1]
+        p = len(centre)
         kernel = self.kernel.coefficients + (0.0,) * self.linear
         squared = (*self.kernel.squared, 0.0, 0.0)
         closed = self.kernel.name == "uniform"  # The others give the window's ends no weight.
-        data = (X, centre, self.order, self.positions, self.counts, trend[0], trend[1])
+        data = (X, centre, order, self.positions, self.counts, self.units, *trend)
         options = (kernel, squared, float(self.half_width), closed, self.linear, float(self.floor))
-        state = (np.zeros(4, dtype=np.int64), np.zeros(len(squared)), np.zeros((len(kernel), p)))
+        state = (
+            np.zeros(4, dtype=np.int64),
+            np.zeros(2 * len(squared)),
+            np.zeros((len(kernel), p)),
+        )
         slots = self._ring_slots(p) + 1
         ring = np.empty((slots, p)), np.full(slots, -1)
         for block in blocks(rows, p):
             size = block.stop - block.start
             out, stats = np.empty((size, p)), np.empty((3, size))
             windows.sweep(*data, *options, residual, block.start, *state, *ring, out, stats)
-            yield Smoothed(self.order[block], out, *stats)
+            counts = self.counts[block] if len(self.counts) else None
+            yield Smoothed(self.order[block], out, stats[0], stats[1], stats[2], counts)
 
 
 def read_only(X: np.ndarray) -> np.ndarray:
@@ -159,13 +209,23 @@ def read_only(X: np.ndarray) -> np.ndarray:
     return view
 
 
+def _stored(X: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """X as the loops read it, and where the rows of `order` then start.
+
+    A view of a series' lags, whose rows overlap and run backwards in memory, is read in place.
+    """
+    if X.dtype == np.float64 and X.strides[1] == 8 and -8 * X.shape[1] < X.strides[0] < 0:
+        return read_only(X[::-1, : -X.strides[0] // 8]), len(X) - 1 - order
+    return read_only(X), order
+
+
 def cell_means(
     X: np.ndarray, centre: np.ndarray, order: np.ndarray, edges: np.ndarray
 ) -> np.ndarray:
     """The mean of X[order[a:b]] − centre for each pair of adjacent edges: shape (cells, p)."""
-    X = read_only(X)
+    X, order = _stored(X, order)
     parts = map_tasks(
         lambda rows: windows.cell_sums(X, centre, order, edges.clip(rows.start, rows.stop)),
-        split_rows(len(order), X.shape[1]),
+        split_rows(len(order), len(centre)),
     )
     return total(parts) / np.diff(edges)[:, None]

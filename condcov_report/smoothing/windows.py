@@ -3,7 +3,8 @@
 A polynomial kernel's sum is a fixed combination of the running sums Σ s^d x, where s is a row's
 distance from a nearby centre (fast sum updating: Langrené and Warin, 2019). Rows are read through
 `order`, so X is never copied. Kernels arrive as tuples: numba then knows their length when it
-compiles, and unrolls the loops over powers.
+compiles, and unrolls the loops over powers. A row has as many values as `centre`, and may run on
+into X's next rows: that is how a series holds its lags without a copy.
 """
 
 from typing import Any
@@ -23,6 +24,7 @@ WEIGHT, OWN_WEIGHT, NOISE = range(3)
 # square distance from the row and of the window's squared reach. Below, the local mean stands in.
 MIN_SPREAD, MIN_SPREAD_OF_REACH = 1e-4, 1e-12
 
+_EMPTY = 1e-7  # A window with less weight than this holds only the running sums' rounding.
 _AHEAD = 20  # Rows between asking memory for a row and using it.
 _FAST = {"contract"}
 
@@ -39,10 +41,10 @@ def _prefetch(_: Any, address: Any) -> Any:
 
 
 @njit(inline="always")
-def _fetch_ahead(X: np.ndarray, order: np.ndarray, at: int) -> None:
+def _fetch_ahead(X: np.ndarray, order: np.ndarray, at: int, p: int) -> None:
     """Sorted rows lie scattered in memory, and waiting for each would take most of the time."""
     start = np.int64(X.ctypes.data) + order[min(at + _AHEAD, len(order) - 1)] * X.strides[0]
-    line, end = start & -64, start + min(X.strides[0], 1024)
+    line, end = start & -64, start + min(8 * p, 1024)
     while line < end:
         _prefetch(line)  # type: ignore[call-arg]
         line += 64
@@ -53,12 +55,12 @@ def cell_sums(
     X: np.ndarray, centre: np.ndarray, order: np.ndarray, edges: np.ndarray
 ) -> np.ndarray:
     """The sum of X[order[a:b]] − centre for each pair of adjacent edges: shape (cells, p)."""
-    sums = np.zeros((len(edges) - 1, X.shape[1]))
+    sums = np.zeros((len(edges) - 1, len(centre)))
     for cell in range(len(sums)):
         for at in range(edges[cell], edges[cell + 1]):
-            _fetch_ahead(X, order, at)
+            _fetch_ahead(X, order, at, len(centre))
             row = order[at]
-            for j in range(X.shape[1]):
+            for j in range(len(centre)):
                 sums[cell, j] += X[row, j] - centre[j]
     return sums
 
@@ -76,11 +78,22 @@ def _load(
     held: np.ndarray,
 ) -> None:
     """Put a sorted row, less the centre and the guide's line, in a slot of the ring."""
-    _fetch_ahead(X, order, at)
+    _fetch_ahead(X, order, at, len(centre))
     row, score = np.uint64(order[at]), guide[at] if len(guide) else 0.0
-    for j in range(X.shape[1]):
+    for j in range(len(centre)):
         ring[slot, j] = X[row, j] - centre[j] - score * slopes[j]
     held[slot] = at
+
+
+@njit(inline="always")
+def _shift(moments: np.ndarray, start: int, powers: int, t: float, about: np.ndarray) -> None:
+    """From the sums of s^d in `moments[start:]`, those of (s − t)^d."""
+    for d in range(powers):
+        about[d] = moments[start + d]
+    for step in range(powers - 1):
+        for d in range(powers - 1):
+            if d < powers - 1 - step:
+                about[powers - 1 - d] -= t * about[powers - 2 - d]
 
 
 @compiled(fastmath=_FAST, error_model="numpy")
@@ -90,6 +103,7 @@ def sweep(
     order: np.ndarray,
     positions: np.ndarray,
     counts: np.ndarray,
+    units: np.ndarray,
     guide: np.ndarray,
     slopes: np.ndarray,
     kernel: tuple[float, ...],
@@ -112,18 +126,20 @@ def sweep(
 
     `kernel` holds K's coefficients, and a zero for a line; `squared` those of K² and two zeros.
     `window` (start, end, the centre's row, the most rows held), `moments` and `sums` carry the
-    window from one block to the next; a window of zeros starts afresh.
+    window from one block to the next; a window of zeros starts afresh. The second half of `moments`
+    has the squared weights that the noise needs, where `units` are given.
 
     A row is needed when it comes, when it is smoothed and when it goes. `ring`, of 2^k + 1 slots,
     keeps it meanwhile, and `held` says which row is in each slot. Its size changes no result.
     """
-    n, p = len(positions), X.shape[1]
+    n, p = len(positions), len(centre)
     depth, powers = len(kernel), len(squared)
     lo, hi, anchor, peak = window[0], window[1], window[2], window[3]
     reach = h if closed else np.nextafter(h, 0.0)
     unit, mask = 1.0 / h, len(ring) - 2
     leash = h if depth <= 4 else h / 2  # High powers lose digits faster away from the centre.
     about = np.empty(powers)
+    unequal = len(units) > 0
     weights = np.empty(depth)
     if hi == 0:
         lo = hi = np.searchsorted(positions, positions[first] - 2 * h)
@@ -164,6 +180,11 @@ def sweep(
             for d in range(powers):
                 moments[d] += term_a + term_b
                 term_a, term_b = term_a * s_a, term_b * s_b
+            if unequal:
+                term_a, term_b = mass_a * units[a], mass_b * units[b]
+                for d in range(powers):
+                    moments[powers + d] += term_a + term_b
+                    term_a, term_b = term_a * s_a, term_b * s_b
             row_a, row_b = np.uint64(a & mask), np.uint64(b & mask)
             if row_a == row_b and a != b:
                 row_b = np.uint64(mask + 1)  # The spare slot.
@@ -180,18 +201,17 @@ def sweep(
 
         # The neighbours' moments about this row, Σ u^d with u = s − t, by Taylor's shift.
         t = (here - origin) * unit
-        for d in range(powers):
-            about[d] = moments[d]
-        for step in range(powers - 1):
-            for d in range(powers - 1):
-                if d < powers - 1 - step:
-                    about[powers - 1 - d] -= t * about[powers - 2 - d]
-        about[0] -= 1.0
+        left_out = units[k] if unequal else 1.0
+        _shift(moments, 0, powers, t, about)
+        others = about[0] = about[0] - left_out
         m0 = m1 = m2 = q0 = q1 = q2 = 0.0
         for d in range(0, depth, 2):
             m0 += kernel[d] * about[d]
             m1 += kernel[d] * about[d + 1]
             m2 += kernel[d] * about[d + 2]
+        if unequal:
+            _shift(moments, powers, powers, t, about)
+            about[0] -= left_out * left_out
         for d in range(0, powers - 2, 2):
             q0 += squared[d] * about[d]
             q1 += squared[d] * about[d + 1]
@@ -199,9 +219,9 @@ def sweep(
 
         # A neighbour at u gets the weight K(u)(level + slope·u).
         level = slope = 0.0
-        if about[0] < 0.5:
+        if others < _EMPTY:
             m0 = 0.0
-        elif max(m0, floor) > 1e-12 * about[0]:
+        elif max(m0, floor) > 1e-12 * others:
             level = 1.0 / max(m0, floor)
             if linear:
                 span = max(positions[hi - 1] - here, here - positions[lo]) * unit + abs(t)
@@ -209,7 +229,7 @@ def sweep(
                 least = MIN_SPREAD * abs(m0 * m2) + MIN_SPREAD_OF_REACH * (m0 * span) ** 2
                 if abs(determinant) > least and positions[hi - 1] > positions[lo]:
                     level, slope = m2 / determinant, -m1 / determinant
-        own = level * kernel[0]
+        own = level * kernel[0] * left_out
         noise = max(0.0, level * (level * q0 + 2 * slope * q1) + slope * slope * q2)
         stats[WEIGHT, i], stats[OWN_WEIGHT, i], stats[NOISE, i] = m0, own, noise
 
@@ -217,7 +237,7 @@ def sweep(
         if residual:
             scale = -1.0 / np.sqrt(1.0 + noise)
             own_scale = -scale * (1.0 + own)
-        weights[0] = scale * own
+        weights[0] = scale * (level * kernel[0])
         for d in range(1, depth):
             weights[d] = scale * (level * kernel[d] + slope * kernel[d - 1])
         for step in range(depth - 1):

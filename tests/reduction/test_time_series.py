@@ -77,10 +77,6 @@ def test_the_long_run_variance_of_an_autoregression():
     long_run = Cosines(3000)
     projections = long_run.project(rows + 1e6)
     assert np.mean(projections**2) == pytest.approx(4, rel=0.03)
-    sums = np.zeros((long_run.batches, 300))
-    for block in (slice(0, 1234), slice(1234, 3000)):
-        long_run.add_rows(sums, block, rows[block])
-    np.testing.assert_allclose(long_run.project_sums(sums), projections, atol=1e-5)
 
 
 def test_shares_allow_for_dependence():
@@ -162,7 +158,7 @@ def test_transform_builds_the_lags_of_new_rows():
     X, y = DESIGN.sample(200)
     model = ccr.TimeSeriesSIR(lags=1)
     np.testing.assert_allclose(model.fit_transform(X, y)[1:], model.scores())
-    with pytest.raises(ccr.InputError, match=r"transform\(X, y\)"):
+    with pytest.raises(ccr.InputError, match="Pass y"):
         model.transform(X)
 
 
@@ -232,3 +228,27 @@ def test_a_new_law_is_not_lagged():
     data = monthly(0.0).assign(law=np.arange(240) >= 170)
     model = ccr.TimeSeriesSIR(lags=1).fit_formula("y ~ law + x", data)
     assert model.columns_ == ["law", "x", "y[t-1]", "x[t-1]"]
+
+
+def test_a_view_of_the_lags_gives_the_same_fit_as_a_copy(monkeypatch):
+    rows = lfilter([1], [1, -0.5], np.random.default_rng(0).standard_normal((700, 3)), axis=0)
+    copied = ccr.TimeSeriesSIR(lags=3).fit(rows[:, 1:], rows[:, 0])
+    monkeypatch.setattr("condcov_report.reduction.series.lagging._LEAST_VIEWED", 0)
+    viewed = ccr.TimeSeriesSIR(lags=3).fit(rows[:, 1:], rows[:, 0])
+    assert np.shares_memory(viewed.data_.X[0], viewed.data_.X[1])
+    for name, table in copied.tables().items():
+        pd.testing.assert_frame_equal(viewed.tables()[name], table)
+
+
+def test_a_panel_is_lagged_within_its_clusters():
+    series = lfilter([1], [1, -0.7], np.random.default_rng(0).standard_normal((30, 12)), axis=1)
+    who, when = np.divmod(np.arange(360), 12)
+    table = pd.DataFrame({"who": who, "t": when, "y": series.ravel()}).sample(
+        frac=1, random_state=0
+    )
+    model = ccr.TimeSeriesSIR(lags=1, time="t", cluster="who").fit_formula("y ~ 1", table)
+    np.testing.assert_array_equal(model.data_.X[:, 0], series[:, :-1].ravel())
+    assert model.variance_.n_units == 30 and not model.warnings_
+    np.testing.assert_array_equal(np.isnan(model.transform(table)[:, 0]), table["t"] == 0)
+    with pytest.raises(ccr.InputError, match="one row a time"):
+        model.fit_formula("y ~ 1", table, weights=np.full(360, 2))

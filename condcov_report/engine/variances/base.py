@@ -10,12 +10,14 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ...data import ModelData
-from ...threads import sum_blocks
+from ...threads import sum_blocks, total
 from .correlation import WorkingCorrelation
 from .rows import Rows, reader, width
 from .wald import Test, rao_scott_test, wald_test
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
+# Functions from a slice of the rows, or their positions, to those rows' (rows, a) and (rows, b).
+Pairs = list[tuple[Callable[[Any], np.ndarray], Callable[[Any], np.ndarray]]]
 
 MOST_LEVERAGE = 0.99  # A row that is fitted exactly has no residual to scale up.
 # Hotelling's test inverts the estimated covariance, which takes several degrees of freedom for
@@ -104,6 +106,11 @@ class Variance:
         """The degrees of freedom of `meat`."""
         return max(self.n_units - 1, 1)
 
+    @property
+    def simple(self) -> bool:
+        """Whether the rows are a simple random sample, for which textbook tests hold."""
+        return not self.dependent and self.sampling_weights is None
+
     def describe(self) -> str:
         """What is taken to be independent, in a sentence or two."""
         if self.sampling_weights is None:
@@ -141,6 +148,28 @@ class Variance:
         """
         sums = self.sums(scores, leverage)
         return sums.T @ sums * self.residual_factor(n_params)
+
+    def product_sums(self, pairs: Pairs) -> np.ndarray:
+        """(m, a, b) `sums` for the weighted mean of Σ left rightᵀ over the (left, right) pairs."""
+        weights = np.ones(self.n) if self.weights is None else self.weights
+        a, b = (width(side) for side in pairs[0])
+
+        def moment(rows: slice) -> np.ndarray:
+            return total((left(rows).T * weights[rows]) @ right(rows) for left, right in pairs)
+
+        def scores(rows: slice) -> np.ndarray:
+            values = total(left(rows)[:, :, None] * right(rows)[:, None] for left, right in pairs)
+            values -= mean
+            return values.reshape(-1, a * b) * (weights[rows, None] / weights_sum)
+
+        weights_sum = weights.sum()
+        mean = sum_blocks(moment, self.n, a + b) / weights_sum
+        return self.sums(scores).reshape(-1, a, b)
+
+    @property
+    def n_sums(self) -> int:
+        """m, the number of `sums`."""
+        return self.n
 
     def residual_factor(self, n_params: float) -> float:
         return (self.size - 1) / max(self.size - n_params, 1)

@@ -58,6 +58,10 @@ class Clustered(Variance):
     def n_units(self) -> int:
         return len(self.sizes)
 
+    @property
+    def n_sums(self) -> int:
+        return self.n_units
+
     def independence(self) -> str:
         return (
             f"The {self.n_units:,} clusters{self.named('cluster', ' of ')} are taken to be "

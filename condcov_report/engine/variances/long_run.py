@@ -9,8 +9,9 @@ import numpy as np
 
 from ...data import ModelData
 from ...errors import InputError
+from ...threads import total
 from .axis import time_values
-from .base import MOST_LEVERAGE, Folds, Resample, Variance, rooted
+from .base import MOST_LEVERAGE, Folds, Pairs, Resample, Variance, rooted
 from .correlation import WorkingCorrelation, autoregressive
 from .cosines import Cosines
 from .rows import Rows, group_sums, whole, width
@@ -78,19 +79,46 @@ class LongRun(Variance):
             "apart are taken to be independent."
         )
 
+    @property
+    def n_sums(self) -> int:
+        return self.cosines.df
+
     def sums(self, scores: Rows, leverage: np.ndarray | None = None) -> np.ndarray:
         scores, cosines = self.without_leverage(scores, leverage), self.cosines
-        gain = np.full(cosines.df, np.sqrt(cosines.n / cosines.df))
         if cosines.n > _PREWHITENED_TIMES:
             batches = group_sums(scores, self._batch, cosines.batches)
-            return gain[:, None] * cosines.project_sums(batches.reshape(cosines.batches, -1))
+            return self._waves @ batches.reshape(cosines.batches, -1)
         series = group_sums(scores, self.steps, cosines.n).reshape(cosines.n, -1)
-        # Prewhitening and recolouring, in the frequency domain: each cosine is scaled by how far
-        # an AR(1) spectrum has fallen between zero and that cosine's frequency.
-        rho = persistence(series)
-        frequency = np.pi * np.arange(1, cosines.df + 1) / cosines.n
-        gain *= np.sqrt(1 - 2 * rho * np.cos(frequency) + rho**2) / (1 - rho)
-        return gain[:, None] * cosines.project(series)
+        batches = np.add.reduceat(series, cosines.edges[:-1], axis=0)
+        return self._recoloured(batches, np.array(persistence(series)))
+
+    def product_sums(self, pairs: Pairs) -> np.ndarray:
+        """By matrix products over each batch. Each entry is prewhitened by its own persistence."""
+        if self.weights is not None or self.n_units < self.n:
+            return super().product_sums(pairs)
+        order, n = np.argsort(self.steps), self.n
+        spans = list(map(slice, self.cosines.edges[:-1], self.cosines.edges[1:]))
+        if n > _PREWHITENED_TIMES:
+            parts = [total(a(order[at]).T @ b(order[at]) for a, b in pairs) for at in spans]
+            return np.tensordot(self._waves, parts, axes=1) / n
+        held = [(left(order), right(order)) for left, right in pairs]
+        batches = np.array([total(a[at].T @ b[at] for a, b in held) for at in spans])
+        crossed = [(a, b, c, d) for a, b in held for c, d in held]
+        offset = batches.sum(axis=0) ** 2 / n
+        now = total((a * c).T @ (b * d) for a, b, c, d in crossed) - offset
+        before = total((a[1:] * c[:-1]).T @ (b[1:] * d[:-1]) for a, b, c, d in crossed) - offset
+        rho = np.divide(before, now, out=np.zeros(now.shape), where=now > 1e-12 * offset)
+        return self._recoloured(batches, _unbiased(rho, n)) / n
+
+    def _recoloured(self, batches: np.ndarray, rho: np.ndarray) -> np.ndarray:
+        """Prewhitening and recolouring, done in the frequency domain.
+
+        Each cosine is scaled by how far an AR(1) spectrum has fallen from zero to its frequency.
+        """
+        frequency = np.pi * np.arange(1, self.cosines.df + 1) / self.cosines.n
+        cosine = np.cos(frequency).reshape(-1, *[1] * (batches.ndim - 1))
+        gain = np.sqrt(1 - 2 * rho * cosine + rho**2) / (1 - rho)
+        return gain * np.tensordot(self._waves, batches, axes=1)
 
     def covariance(self, design: Rows, residuals: np.ndarray, bread: np.ndarray) -> np.ndarray:
         """A fit that bends along time takes the slow waves out of its own residuals.
@@ -190,6 +218,9 @@ def persistence(series: np.ndarray) -> float:
         spread, axes = np.linalg.eigh(series.T @ series)
         kept = spread > 1e-10 * spread[-1]
         series = series @ (axes[:, kept] / np.sqrt(spread[kept]))
-    rho = np.vdot(series[1:], series[:-1]) / series.shape[1]
-    # Kendall's correction for the estimate's bias towards zero.
-    return float(np.clip(rho + (1 + 3 * rho) / len(series), 0, _MOST_PERSISTENCE))
+    return float(_unbiased(np.vdot(series[1:], series[:-1]) / series.shape[1], len(series)))
+
+
+def _unbiased(rho: np.ndarray, n: int) -> np.ndarray:
+    """Kendall's correction for an autocorrelation's bias towards zero, within bounds."""
+    return np.clip(rho + (1 + 3 * rho) / n, 0, _MOST_PERSISTENCE)

@@ -4,10 +4,13 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...data import ModelData
 from ...data.design import Roles
 from ...data.model_data import check_dense
+
+_LEAST_VIEWED = 2**22  # Values. A smaller design is copied, as BLAS reads a copy faster.
 
 
 class Source(NamedTuple):
@@ -60,11 +63,28 @@ def response_columns(y: np.ndarray, levels: list[str] | None) -> np.ndarray:
     return np.where(np.isnan(y)[:, None], np.nan, y[:, None] == np.arange(1, len(levels)))
 
 
+def apart(steps: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Several series' steps on one axis, each after the last and a gap."""
+    return steps + codes * (steps.max(initial=0) + 2)
+
+
+def lag_view(X: np.ndarray, past: np.ndarray, rows: np.ndarray, lags: int) -> np.ndarray:
+    """`stack_lags` for consecutive rows with every column carried, on one copy of the series.
+
+    With the latest row first in memory, a row's lags are the values that follow it there.
+    """
+    width = past.shape[1] + X.shape[1]
+    values = np.hstack([past[::-1], X[::-1]]).ravel()[past.shape[1] :]
+    windows = sliding_window_view(values, X.shape[1] + lags * width)[::width]
+    return windows[len(X) - 1 - rows[-1] : len(X) - rows[0]][::-1]
+
+
 def stack_lags(
     X: np.ndarray, past: np.ndarray, carried: np.ndarray, rows: np.ndarray, order: Order
 ) -> np.ndarray:
     """These rows of X, and beside them the `carried` columns of [past, X] at each lag."""
-    both = np.hstack([past, X])[:, carried]
+    both = np.hstack([past, X])
+    both = both if len(carried) == both.shape[1] else both[:, carried]
     p, width = X.shape[1], len(carried)
     end = p + order.lags * width
     stacked = np.empty((len(rows), end + bool(order.season) * past.shape[1]))
@@ -77,7 +97,7 @@ def stack_lags(
 
 
 def lag_series(
-    series: ModelData, carried: np.ndarray, rows: np.ndarray, order: Order
+    series: ModelData, carried: np.ndarray, rows: np.ndarray, order: Order, view: bool = False
 ) -> LaggedData:
     """The lagged design at some rows of a series in time order, each with a whole past."""
     check_dense(series.p + order.lags * len(carried))
@@ -91,10 +111,16 @@ def lag_series(
     term_of = [lagged_name(terms[j], lag) for j, lag in origin]
     sources = {lagged_name(terms[j], lag): Source(terms[j], lag) for j, lag in origin}
     now = replace(series, X=series.X[:, :0]).take(rows)
+    past = response_columns(series.y, levels)
+    unbroken = len(rows) * len(columns) > _LEAST_VIEWED and rows[-1] - rows[0] < len(rows)
+    if view and unbroken and order.lags and not order.season and len(carried) == len(names):
+        X = lag_view(series.X, past, rows, order.lags)
+    else:
+        X = stack_lags(series.X, past, carried, rows, order)
     parts: dict[str, Any] = {
         field.name: getattr(now, field.name) for field in fields(ModelData)
     } | {
-        "X": stack_lags(series.X, response_columns(series.y, levels), carried, rows, order),
+        "X": X,
         "columns": columns,
         "term_of": term_of,
         "all_columns": columns,
@@ -110,7 +136,8 @@ def informative_pasts(series: ModelData, rows: np.ndarray) -> np.ndarray:
     or twice, as for a new law: it differs from its lag in so few rows that those would decide.
     """
     width = series.p + (1 if series.levels is None else len(series.levels) - 1)
-    once = lag_series(series, np.arange(width), rows, Order(1))
+    once = lag_series(series, np.arange(width), rows, Order(1), view=True)
     kept = once.usable().kept
-    switches = np.flatnonzero(np.count_nonzero(series.X[rows] != series.X[rows - 1], axis=0) <= 2)
+    changes = (series.X[1:] != series.X[:-1])[rows - 1]
+    switches = np.flatnonzero(np.count_nonzero(changes, axis=0) <= 2)
     return np.setdiff1d(kept[kept >= series.p] - series.p, switches + width - series.p)

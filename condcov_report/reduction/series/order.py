@@ -23,6 +23,8 @@ from .lagging import Order, lag_series
 BLOCKS, FIRST_BLOCKS = 10, 4  # The first blocks are only ever learnt from.
 _SCORES = 4
 _THREADED_ROWS = 5000  # With fewer, threads would only queue for the interpreter.
+# A long series is compared on its latest rows alone, as many as make a design of this many values.
+_MOST_VALUES, _LEAST_ROWS = 2**22, 20_000
 _RIDGE = 1e-9  # A column may be constant in the early blocks.
 
 
@@ -43,6 +45,8 @@ def compare_orders(
     `cv_error` is a share of the error without predictors, `excess` is over the best order's, and
     `std_error` is that of the excess. The fewest columns within one standard error are chosen.
     """
+    widest = series.p + len(carried) * max(order.lags for order in orders)
+    rows = rows[-max(_MOST_VALUES // max(widest, 1), _LEAST_ROWS) :]
     losses, widths = [], []
     for season, alike in groupby(orders, lambda order: order.season):
         lags = np.array([order.lags for order in alike])

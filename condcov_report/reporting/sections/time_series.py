@@ -62,7 +62,7 @@ def _design(model: "TimeSeriesSIR") -> str:
     data = model.data_
     order = (
         f"The rows are ordered by {name(data.roles['time'].name)}."
-        if "time" in data.roles
+        if "time" in data.series.roles
         else "The rows are taken in the order given, one step apart."
     )
     season = f" It also holds the response one season, or {model.season_} steps, earlier."
