@@ -97,7 +97,7 @@ def test_weights_are_repeated_rows(name, seed):
     assert_same(weighted, MAKERS[name]().fit_formula("y ~ .", X.assign(y=y, w=weights), "w"))
 
 
-@pytest.mark.parametrize("name", [name for name in MAKERS if name not in ("SIR", "SAVE", "PHD")])
+@pytest.mark.parametrize("name", [name for name in MAKERS if not MAKERS[name]().takes_weights])
 def test_weights_are_never_ignored(name):
     X, y = sample()
     with pytest.raises(ccr.InputError, match="no weights"):

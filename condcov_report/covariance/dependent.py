@@ -88,6 +88,21 @@ def mean_variances(values: Callable[[slice], np.ndarray], variance: Variance) ->
     return widened(np.einsum("ij,ij->j", sums, sums), variance) / variance.size**2
 
 
+def fitting_factor(
+    X: np.ndarray, centre: np.ndarray, whitener: np.ndarray, variance: Variance
+) -> float:
+    """By how much fitting directions has shrunk the variance of a few clusters' sums.
+
+    A predictor costs a cluster's degree of freedom as far as it varies between the clusters.
+    """
+    if not isinstance(variance, Clustered):
+        return 1.0
+    codes, weights = variance.codes, variance.weights
+    sums = group_sums(lambda rows: X[rows] - centre, codes, variance.n_units, weights) @ whitener
+    used = np.sum(sums**2 / np.bincount(codes, weights)[:, None]) / variance.size
+    return float(variance.df / max(variance.df - used, 1.0))
+
+
 def entry_errors(
     X: np.ndarray, centre: np.ndarray, e: np.ndarray, variance: Variance
 ) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..covariance.kernel_fit import MIN_ROWS, KernelFit, dense
 from ..data import ModelData
 from ..threads import lazy
 from .base import chi_squared_test
-from .directions import inverse_mean_influence, solve_directions
+from .directions import Spectrum, inverse_mean_influence, solve_directions
 from .moments.sample import Sample
 from .selection.base import TermSelection
 from .selection.dependent import DependentTest, allow_for_dependence
@@ -90,6 +90,7 @@ class KernelSIR(TermSelection, KernelFit):
             found = dependent.mean_variances(
                 lambda rows: influence(data.X[rows] - data.mean, e[rows]), variance
             )
+            found *= dependent.fitting_factor(data.X, data.mean, self.spectrum_.vectors, variance)
         return found.reshape(2, d, data.p) * n / (n - data.p - 1)
 
     @lazy
