@@ -9,11 +9,12 @@ import pandas as pd
 
 from ..errors import InputError
 from . import columns as kinds
-from .design import Design, Positions, Roles, WidthCheck
-from .expressions import Expression, require_column
-from .formula import parse_formula
+from .design import Positions, Roles, TableDesign, WidthCheck
+from .formula import Expression, Formula, Term, parse_formula, variables_of
 from .model_data import ModelData, check_roles
+from .notes import count_missing, departures_from_r
 from .redundancy import constant_columns, probe
+from .reticulate import formula_text, with_missing
 
 # Each column that is no predictor, by name or position: {"index": "age"}.
 RoleNames = Mapping[str, str | int]
@@ -44,13 +45,14 @@ def from_frame(
     """Every column of a table as a predictor, with text dummy-coded. Missing values are errors."""
     frame = kinds.as_frame(table)
     named = _role_names(roles, frame.columns)
-    candidates = [name for name in frame.columns if name not in named.values()]
+    candidates = [name for name in frame.columns.tolist() if name not in named.values()]
     left_out = _unusable(frame, candidates)
-    design = Design([(Expression.column(c),) for c in candidates if c not in left_out], named)
+    design = TableDesign([(Expression.column(c),) for c in candidates if c not in left_out], named)
     response = _response(y, len(frame))
-    data = _checked(
-        *design.code(frame, None, check), design, design.role_columns(frame), *response, weights
-    )
+    _require_rows(len(frame))
+    variables = design.evaluate(frame)
+    coded = design.code(variables, check)
+    data = _checked(*coded, design, variables.role_columns(), *response, weights)
     return _noting(data, left_out=left_out)
 
 
@@ -63,47 +65,64 @@ def from_formula(
     *,
     centred: bool = False,
 ) -> ModelData:
-    """A formula on a table's complete rows.
+    """A formula on the rows of a table in which none of its variables is missing.
 
     `weights` is a column's name or one number a row. With `centred`, `- 1` has no effect.
     """
-    frame = kinds.as_frame(table)
-    named = _role_names(roles, frame.columns)
-    weight_column = [require_column(weights, frame.columns)] if isinstance(weights, str) else []
-    barred = [name for role, name in named.items() if role not in _SAMPLING_ROLES]
-    parsed = parse_formula(formula, frame.columns, [*named.values(), *weight_column], barred)
+    text, frame = formula_text(formula), kinds.as_frame(table)
+    if not isinstance(text, str):
+        raise InputError(f"The formula must be text such as 'y ~ x', not {type(text).__name__}.")
+    columns = dict.fromkeys(frame.columns.tolist())
+    named = _role_names(roles, list(columns))
+    weight_column = [kinds.require_column(weights, columns)] if isinstance(weights, str) else []
+    parsed = parse_formula(text, columns, [*named.values(), *weight_column])
     for role, name in named.items():
         if name in parsed.response.columns:
             raise InputError(f"{name!r} cannot be both the response and the {role}.")
-    in_terms = dict.fromkeys(part.name for term in parsed.terms for part in term)
-    left_out = _unusable(frame, [name for name in in_terms if name in parsed.implied])
-    terms = [term for term in parsed.terms if not any(part.name in left_out for part in term)]
-    design = Design(terms, named, parsed.intercept or centred, parsed.offsets)
-
-    n_given = len(frame)
-    needs = list(dict.fromkeys([*parsed.response.columns, *design.needs, *weight_column]))
-    frame = frame[needs]
-    absent = frame.isna().to_numpy()
-    missing, rows = {}, None
-    if weights is not None:
-        weights = frame[weights] if weight_column else _sized(weights, n_given, "weights")
-    if absent.any():
-        missing = {c: int(k) for c, k in zip(needs, absent.sum(axis=0), strict=True) if k}
-        rows = np.flatnonzero(~absent.any(axis=1))
-        if len(rows) < 2:
-            worst = sorted(missing, key=lambda name: -missing[name])[:5]
-            raise InputError(
-                f"{len(rows)} of {n_given} rows are complete. Leave out the columns with most "
-                f"missing values: {', '.join(f'{name!r} ({missing[name]})' for name in worst)}."
-            )
-        frame = frame.iloc[rows]
-        weights = None if weights is None else np.asarray(weights)[rows]
     _require_rows(len(frame))
-    response = parsed.response.values(frame, rows), parsed.response.name
-    coded = design.code(frame, rows, check)
-    data = _checked(*coded, design, design.role_columns(frame, rows), *response, weights, rows)
-    facts = {"missing": missing, "formula": formula, "intercept": design.intercept}
-    return _noting(data, left_out=left_out, n_given=n_given, **facts)
+    design, left_out = _design_of(parsed, frame, named, centred)
+
+    variables, response = design.evaluate(frame), parsed.response.vector(frame)
+    absent = variables.incomplete(named) | response.missing()
+    if weight_column:
+        absent |= frame[weights].isna().to_numpy()
+    if weights is not None:
+        weights = _sized(frame[weights] if weight_column else weights, len(frame), "weights")
+    missing: dict[str, int] = {}
+    notes: list[str] = []
+    if absent.any():
+        needs = list(dict.fromkeys([*parsed.response.columns, *design.needs, *weight_column]))
+        vectors = {parsed.response: response} | variables.vectors | variables.offsets
+        missing, notes = count_missing(frame, needs, vectors, np.flatnonzero(absent))
+        rows = np.flatnonzero(~absent)
+        variables, response = variables.take(rows), response.take(rows)
+        weights = None if weights is None else weights[rows]
+    used = [parsed.response, *variables.vectors, *variables.offsets]
+    notes += departures_from_r(frame, used, parsed.removed, ~absent)
+
+    coded, y = design.code(variables, check), (response.values().copy(), parsed.response.name)
+    data = _checked(*coded, design, variables.role_columns(), *y, weights, variables.rows)
+    facts = {"missing": missing, "formula": text, "intercept": design.intercept}
+    return _noting(data, left_out=left_out, n_given=len(frame), notes=tuple(notes), **facts)
+
+
+def _design_of(
+    parsed: Formula, frame: pd.DataFrame, roles: dict[str, str], centred: bool
+) -> tuple[TableDesign, dict[str, str]]:
+    """The design, and why it leaves out columns that `.` brought in."""
+    implied = [part.name for part in variables_of(parsed.terms) if part.name in parsed.implied]
+    left_out = _unusable(frame, implied) if implied else {}
+    # The response is not its own predictor, and the model allows for the index and the like itself.
+    barred = {name for role, name in roles.items() if role not in _SAMPLING_ROLES}
+    terms: list[Term] = []
+    margins: list[Term] = []
+    for term in parsed.terms:
+        if term == (parsed.response,) or (len(term) == 1 and term[0].name in barred):
+            margins.append(term)
+        elif not any(part.name in left_out for part in term):
+            terms.append(term)
+    intercept = parsed.intercept or centred
+    return TableDesign(terms, roles, intercept, parsed.offsets, parsed.response, margins), left_out
 
 
 def _noting(data: ModelData, **facts: Any) -> ModelData:
@@ -124,7 +143,7 @@ def _role_names(roles: RoleNames | None, columns: Sequence[str]) -> dict[str, st
     names = {}
     for role, key in (roles or {}).items():
         if isinstance(key, str):
-            names[role] = require_column(key, columns)
+            names[role] = kinds.require_column(key, columns)
         elif -len(columns) <= key < len(columns):
             names[role] = columns[key]
         else:
@@ -133,7 +152,7 @@ def _role_names(roles: RoleNames | None, columns: Sequence[str]) -> dict[str, st
 
 
 def _sized(values: Any, n: int, name: str) -> np.ndarray:
-    values = np.asarray(values)
+    values = with_missing(np.asarray(values))
     if values.shape != (n,):
         raise InputError(f"{name} must hold one value for each of {n} rows, not {values.shape}.")
     return values
@@ -148,7 +167,7 @@ def _response(y: Any, n: int) -> tuple[kinds.Values, str]:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical):
-        y = np.asarray(y)
+        y = with_missing(np.asarray(y))
     if y.ndim not in (1, 2) or len(y) != n:
         raise InputError(f"y must have one value for each of the {n} rows of X, not {y.shape}.")
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuf":
@@ -167,7 +186,7 @@ def _checked(
     X: np.ndarray,
     names: list[str],
     term_of: list[str],
-    design: Design | Positions,
+    design: TableDesign | Positions,
     roles: Roles,
     y: kinds.Values,
     response: str,

@@ -1,6 +1,7 @@
 """What one column of a table is: numbers, a factor, or nothing a model can use."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -8,9 +9,18 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ..errors import InputError
+from ..errors import InputError, suggestion
+from .reticulate import frame_with_missing
 
 MAX_LEVELS = 1000
+# R's constants. A column of such a name needs backticks.
+RESERVED_WORDS = frozenset(
+    ["TRUE", "FALSE", "NULL", "NA", "NA_real_", "NA_integer_", "NA_character_", "NaN", "Inf"]
+)
+
+_MANY_NUMBERS = 3  # Fewer distinct numbers than this, among words, are labels like them.
+_LIMIT = re.compile(r"\s*([<>≤≥]=?\s*[-+]?[\d.,]+([eE][-+]?\d+)?|[-–—]+)\s*")  # "<0.05", "--"
+_PADDED = re.compile(r"0\d")
 
 # A column's values: doubles of shape (n,) or (n, k), or a factor.
 Values: TypeAlias = np.ndarray | pd.Categorical
@@ -31,7 +41,14 @@ def as_frame(table: Any) -> pd.DataFrame:
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"More than one column is named {twice!r}. Rename one of them.")
-    return frame
+    return frame_with_missing(frame)
+
+
+def require_column(name: str, available: Collection[str]) -> str:
+    """The name, if the table has such a column."""
+    if name not in available:
+        raise InputError(f"The data has no column {name!r}.{suggestion(name, available)}")
+    return name
 
 
 def is_date(column: pd.Series) -> bool:
@@ -44,6 +61,8 @@ def read_values(column: pd.Series, name: str, rows: np.ndarray | None = None) ->
     """Numbers or a factor. Dates count days from 1970. `rows` numbers the rows in messages."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return as_factor(column)
+    if column.dtype == np.float64:
+        return column.to_numpy()
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "c":
@@ -55,32 +74,58 @@ def read_values(column: pd.Series, name: str, rows: np.ndarray | None = None) ->
         dates = pd.to_datetime(column.dt.to_timestamp() if periods else column, utc=True)
         return read_values(dates - pd.Timestamp(0, tz="UTC"), name)
     codes, labels = pd.factorize(column)
-    numbers = pd.to_numeric(np.asarray(labels, dtype=object), errors="coerce").astype(np.float64)
-    stray = np.append(np.isnan(numbers), False)[codes]
-    if not stray.any():
-        return np.append(numbers, np.nan)[codes]
-    if 2 * stray.sum() < (codes >= 0).sum():
-        at = int(stray.argmax())
-        more = f" and in {stray.sum() - 1} more" if stray.sum() > 1 else ""
-        raise InputError(
-            f"Column {name!r} holds numbers, but has the text {str(column.iloc[at])!r} in data row "
-            f"{row_number(at, rows)}{more}. Correct it or leave the cell empty; "
-            f"if the column is a factor, write factor({quoted(name)}) in a formula."
-        )
-    return as_factor(column)
+    numbers = text_as_numbers(codes, labels.tolist(), name, rows)
+    return as_factor(column) if numbers is None else numbers
+
+
+def numerals(labels: Sequence[object]) -> np.ndarray:
+    """Each label's number, or NaN."""
+    return pd.to_numeric(np.array(labels, dtype=object), errors="coerce").astype(np.float64)
+
+
+def text_as_numbers(
+    codes: np.ndarray, labels: Sequence[object], name: str, rows: np.ndarray | None = None
+) -> np.ndarray | None:
+    """The numbers that a column of text spells, or None if it is labels. A mixture is an error.
+
+    `codes` are positions in `labels`, or −1 where a value is missing.
+    """
+    numbers = numerals(labels)
+    words = np.isnan(numbers)
+    if not words.any():
+        padded = any(isinstance(text, str) and _PADDED.match(text) for text in labels)
+        merged = padded and len(np.unique(numbers)) < len(numbers)  # "01" and "001" are two codes.
+        return None if merged else np.append(numbers, np.nan)[codes]
+    stray, count = np.append(words, False)[codes], int((~words).sum())
+    most_rows = 2 * stray.sum() < (codes >= 0).sum()
+    most_values = count >= _MANY_NUMBERS and 2 * count > len(labels)
+    limits = count >= 2 and all(_LIMIT.fullmatch(str(labels[at])) for at in np.flatnonzero(words))
+    if not (most_rows or most_values or limits):
+        return None
+    at = int(stray.argmax())
+    more = f" and in {stray.sum() - 1} more" if stray.sum() > 1 else ""
+    raise InputError(
+        f"Column {name!r} holds numbers, but has the text {str(labels[codes[at]])!r} in data row "
+        f"{row_number(at, rows)}{more}. Correct it or leave the cell empty. If it marks missing "
+        "values in a file, name it with --missing. If the column is a factor, write "
+        f"factor({quoted(name)}) in a formula."
+    )
 
 
 def as_factor(column: pd.Series | Values) -> pd.Categorical:
     """The values that occur, as text levels: in a factor's own order, or else sorted."""
     factor = pd.Categorical(column).remove_unused_categories()
     # Through the labels, 1 and 1.0 and "1" are one level, however a file was read.
-    merged, labels = pd.factorize(np.array([_label(level) for level in factor.categories], object))
+    merged, labels = pd.factorize(np.array([label(level) for level in factor.categories], object))
     return pd.Categorical.from_codes(np.append(merged, -1)[factor.codes], pd.Index(labels, object))
 
 
-def _label(level: object) -> str:
-    whole = isinstance(level, float) and level.is_integer() and abs(level) < 1e15
-    return f"{level:.0f}" if whole else normalize("NFC", str(level))
+def label(level: object) -> str:
+    """A value as a level's name. As in R, numbers that agree in 15 digits are one level."""
+    if not isinstance(level, float):
+        return normalize("NFC", str(level))
+    whole = level.is_integer() and abs(level) < 2**53  # Long ids stay apart.
+    return f"{level + 0.0:.0f}" if whole else f"{level:.15g}".replace("inf", "Inf")
 
 
 def lookalikes(levels: Iterable[str]) -> tuple[str, str] | None:
@@ -112,11 +157,11 @@ def why_unusable(column: pd.Series, name: str) -> str | None:
     return None
 
 
-def check_levels(factor: pd.Categorical, name: str) -> None:
+def check_levels(count: int, name: str) -> None:
     """Refuse a factor that is too large, before its dummy columns are allocated."""
-    if len(factor.categories) > MAX_LEVELS:
+    if count > MAX_LEVELS:
         raise InputError(
-            f"{name!r} has {len(factor.categories)} levels, and the limit is {MAX_LEVELS}. "
+            f"{name!r} has {count} levels, and the limit is {MAX_LEVELS}. "
             "Merge levels, or leave it out."
         )
 
@@ -135,9 +180,8 @@ def check_finite(X: np.ndarray, names: Sequence[str], rows: np.ndarray | None = 
             "transformation that is finite there, such as log1p for log."
         )
     raise InputError(
-        f"{names[j]!r} is missing or undefined (NaN) {where}. Remove or fill those rows. "
-        "fit_formula drops rows with missing values itself, but not those where a "
-        "transformation is undefined."
+        f"{names[j]!r} is missing or undefined (NaN) {where}. Remove or fill those rows, "
+        "or use fit_formula, which drops them."
     )
 
 
@@ -148,6 +192,7 @@ def row_number(at: int, rows: np.ndarray | None) -> int:
 
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
-    if name.replace(".", "_").isidentifier() and name.strip(".") and not name.startswith("."):
+    plain = name.replace(".", "_").isidentifier() and not name.startswith(".")
+    if plain and name not in RESERVED_WORDS:
         return name
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"

@@ -9,11 +9,13 @@ import pandas as pd
 from ..errors import InputError
 from ..threads import lazy
 from . import moments, redundancy
-from .columns import as_frame, check_finite
-from .design import PREDICTING_ROLES, Design, Positions, Roles
+from .columns import check_finite
+from .design import PREDICTING_ROLES, Positions, Roles, TableDesign
 
 # The most predictors for which a p × p matrix is formed.
 MAX_DENSE = 5000
+# Where new data has these roles, no row may lack them.
+_PLACING_ROLES = (*PREDICTING_ROLES, "time")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,7 @@ class ModelData:
     rows : the used rows' positions among the `n_given` of the table.
     missing : the count of missing values in each column that has any.
     left_out : why each column that is not in X was left out.
+    notes : what a fit must warn of, such as rows that were dropped where a logarithm is undefined.
     all_columns, kept : the design's columns, left-out ones too, and the positions of X's in them.
     """
 
@@ -38,7 +41,7 @@ class ModelData:
     response: str
     columns: list[str]
     term_of: list[str]
-    design: Design | Positions
+    design: TableDesign | Positions
     all_columns: list[str]
     kept: np.ndarray
     n_given: int
@@ -50,6 +53,7 @@ class ModelData:
     left_out: dict[str, str] = field(default_factory=dict)
     formula: str | None = None
     intercept: bool = True
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"ModelData({self.response!r} on {self.p} columns, {self.n} rows)"
@@ -144,13 +148,13 @@ class ModelData:
 
         Only a model of a formula passes over incomplete rows, as its fit did. Others refuse them.
         """
-        if self.formula is None or not isinstance(self.design, Design):
+        if self.formula is None or not isinstance(self.design, TableDesign):
             X, roles = self.encode(new)
             return X, roles, np.arange(len(X))
-        frame = as_frame(new)
-        rows = self.design.complete_rows(frame)
-        complete = frame if len(rows) == len(frame) else frame.iloc[rows]
-        return *self._kept(*self.design.encode(complete, rows), rows), rows
+        variables = self.design.evaluate_new(new)
+        rows = np.flatnonzero(~variables.incomplete(_PLACING_ROLES))
+        complete = variables.take(rows)
+        return *self._kept(self.design.code(complete)[0], complete.role_columns(), rows), rows
 
     def _kept(
         self, X: np.ndarray, roles: Roles, rows: np.ndarray | None = None
@@ -158,7 +162,7 @@ class ModelData:
         if len(self.kept) < X.shape[1]:
             X = X.take(self.kept, axis=1)
         check_finite(X, self.columns, rows)
-        check_roles({r: roles[r] for r in (*PREDICTING_ROLES, "time") if r in roles}, rows)
+        check_roles({r: roles[r] for r in _PLACING_ROLES if r in roles}, rows)
         return X, roles
 
     def widen(self, values: np.ndarray, fill: float = 0.0, axis: int = -1) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Generated formulas on generated tables, compared with R's `model.matrix`."""
