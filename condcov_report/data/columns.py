@@ -99,7 +99,9 @@ def text_as_numbers(
     stray, count = np.append(words, False)[codes], int((~words).sum())
     most_rows = 2 * stray.sum() < (codes >= 0).sum()
     most_values = count >= _MANY_NUMBERS and 2 * count > len(labels)
-    limits = count >= 2 and all(_LIMIT.fullmatch(str(labels[at])) for at in np.flatnonzero(words))
+    limits = count >= 2 and all(
+        _LIMIT.fullmatch(str(labels[at])) for at in np.flatnonzero(words).tolist()
+    )
     if not (most_rows or most_values or limits):
         return None
     at = int(stray.argmax())
