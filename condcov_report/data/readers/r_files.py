@@ -55,8 +55,9 @@ def _deferred_text(state: Any) -> tuple[Any, list[Any]]:
     """`as.character` of numbers, which R saves unconverted. rdata spells their NA as "nan"."""
     from rdata.parser import DEFAULT_ALTREP_MAP
 
+    state.value[0].value = numbers = _doubles(state.value[0].value)
     info, cells = DEFAULT_ALTREP_MAP[b"deferred_string"](state)
-    for at in np.flatnonzero(np.isnan(_doubles(state.value[0].value))):
+    for at in np.flatnonzero(np.isnan(numbers)):
         cells[at].value = None
     return info, cells
 
