@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench trials validate
+.PHONY: demo test lint bench trials sweep validate
 
 demo: $(VENV)/.has-package  ## Write the report on the Boston data into out/.
 	$(BIN)/condcov-report demo --out-dir out
@@ -21,6 +21,10 @@ bench: $(VENV)/.has-dev  ## Time the package beside its peers: with the R of `ma
 
 trials: $(VENV)/.has-dev  ## Run the trials on real tables, with R's peers as for `make bench`.
 	PATH="$(CURDIR)/.renv/bin:$$PATH" $(BIN)/python -m validation.trials $(ONLY) --half test --jobs -1
+
+sweep: $(VENV)/.has-test  ## Run the default analysis on 300 real tables, without and with an index.
+	$(BIN)/python -m validation.sweep
+	$(BIN)/python -m validation.sweep --index
 
 validate:  ## Compare with live R, in a conda-forge environment of its own.
 	bash validation/validate.sh

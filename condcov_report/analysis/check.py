@@ -65,7 +65,10 @@ def compare(old: Mapping[str, Any], new: Mapping[str, Any]) -> Comparison:
     values = sum(len(was[path]) for path in was.keys() & now.keys())
     for path, column in was.items():
         if path in now and (found := _column_difference(column, now[path])):
-            differences.append(f"{' / '.join(path)}: {found}")
+            # Which estimators were picked, and in what words, shows in the results themselves.
+            (remarks if path[0] == "choices" else differences).append(
+                f"{' / '.join(path)}: {found}"
+            )
     return Comparison(differences, remarks, values)
 
 

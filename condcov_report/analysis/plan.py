@@ -1,29 +1,26 @@
-"""Which estimators a [[model]] stands for, on the data at hand."""
+"""The fits that a [[model]] stands for, on the data at hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from inspect import signature
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..base import Estimator
-from ..data import ModelData
+from ..data import ModelData, from_formula
 from ..data.columns import quoted
-from ..data.model_data import MAX_DENSE
 from ..errors import InputError, suggestion
-from .spec import Model, model_keys
+from ..registry import ESTIMATORS, PUBLIC, load
+from ..threads import serial_blas
+from .columns import Screened, screened
+from .defaults import Part, Pick, default_picks
+from .spec import MODEL_KEYS, Model
 
-ESTIMATORS = (
-    "ConditionalCovariance",
-    "KernelSIR",
-    "SIR",
-    "SAVE",
-    "PHD",
-    "SparseSIR",
-    "TimeSeriesSIR",
-    "VaryingCoefficientRegressor",
-)
+# The options that name columns about the sampling. No model of the analysis takes one for a
+# predictor unasked, not even a model without that option.
+_SAMPLING = ("cluster", "time", "sampling_weights", "absorb")
 
 
 class Step(NamedTuple):
@@ -31,110 +28,147 @@ class Step(NamedTuple):
 
     model: Estimator
     data: ModelData
-    name: str | None
+    part: Part
     reason: str | None
+
+    def uses(self, column: str) -> bool:
+        """Whether the fit reads this column of the table."""
+        data = self.data
+        return column in getattr(data.design, "needs", ()) or _writes(data.formula or "", column)
+
+
+class Plan(NamedTuple):
+    """The fits, what was decided about the data unasked, and the fits that cannot be made."""
+
+    steps: list[Step]
+    notes: list[str]
+    skipped: list[str]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The estimators that were picked for the user: (result's name, class name, reason) each."""
+    """What was decided for the user: estimators, as (result's name, class, reason), and notes."""
 
     rows: Sequence[tuple[str, str, str]]
+    notes: Sequence[str] = ()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"choices": pd.DataFrame(self.rows, columns=["model", "estimator", "reason"])}
+        choices = pd.DataFrame(self.rows, columns=["model", "estimator", "reason"])
+        notes = {"notes": pd.DataFrame({"note": self.notes})} if self.notes else {}
+        return {"choices": choices, **notes}
 
 
-def plan(model: Model, frame: pd.DataFrame, seed: int) -> list[Step]:
+def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
     """The fits of one [[model]], with their options checked and their data ready."""
     if model.estimator not in ("auto", *ESTIMATORS):
         raise InputError(
             f"There is no estimator {model.estimator!r}.{suggestion(model.estimator, ESTIMATORS)} "
             f"Choose from auto, {', '.join(ESTIMATORS)}."
         )
-    shared: dict[tuple[object, ...], ModelData] = {}
-
-    def prepared(estimator: Estimator) -> ModelData:
-        # Estimators that want the same columns share one copy of them.
-        estimator.check_options()
-        key = (estimator.centred, *estimator.roles().items())
-        if key not in shared:
-            shared[key] = estimator.prepare(_formula(model), frame, model.weights)
-        return shared[key]
-
     if (model.response is None) == (model.formula is None):
         _check_known(model.options, ESTIMATORS)  # One of the two may be misspelt.
         raise InputError("A model needs either a response or a formula, and not both.")
-    picks: list[tuple[str, dict[str, Any], str | None]] = [(model.estimator, {}, None)]
-    if model.estimator == "auto":
-        # SparseSIR prepares any number of columns, and the choice depends on that number.
-        picks = list(_automatic(model, prepared(_build("SparseSIR", {}, seed))))
-    _check_known(model.options, [kind for kind, _, _ in picks])
-    if picks[-1][0] == "VaryingCoefficientRegressor" and "index" not in model.options:
-        raise InputError("Name the column along which coefficients vary: index, or --index.")
-    steps = []
-    for kind, defaults, reason in picks:
-        estimator = _build(kind, {**defaults, **model.options}, seed)
-        steps.append(Step(estimator, prepared(estimator), model.name, reason))
-    return steps
-
-
-def _automatic(model: Model, data: ModelData) -> Iterator[tuple[str, dict[str, Any], str]]:
-    """Each estimator for these data, the options that they call for, and why."""
-    n, p, options = data.n, data.p, model.options
-    if "lags" in options or "time" in options:
-        yield "TimeSeriesSIR", {}, "the rows form a time series"
-    elif data.y.ndim > 1:
-        yield "SIR", {}, "the response has several columns, which only slicing handles"
-    elif data.weights is not None or "groups" in options:
-        yield "SIR", {}, "only the sliced methods take weights and groups"
-    elif 2 * p > n >= 10 or p > MAX_DENSE:
-        size = f"{p:,} predictor columns on {n:,} rows"
-        yield "SparseSIR", {}, f"{size} are too many for directions that use them all"
-        if "regularization" in options:
-            yield "ConditionalCovariance", {}, "it estimates Cov(E[X|Y]) for any number of columns"
-        elif p > MAX_DENSE:
-            diagonal = {"regularization": "band", "band": 0}
-            reason = f"with more than {MAX_DENSE:,} columns, only the diagonal is estimated"
-            yield "ConditionalCovariance", diagonal, reason
+    options = dict(model.options)
+    if options.get("cluster") == "none" and "none" not in frame:
+        del options["cluster"]
+    source = _Source(model, frame, options)
+    automatic = model.estimator == "auto"
+    picks = [Pick(model.estimator, "asked")]
+    if automatic:
+        picks = list(default_picks(source.overview(), options))
+    _check_known(model.options.keys() & options.keys(), [pick.estimator for pick in picks])
+    steps, skipped = [], []
+    for pick in picks:
+        own = _option_names(pick.estimator)
+        if "index" in own and "index" not in options:
+            raise InputError("Name the column along which coefficients vary: index, or --index.")
+        given = {"random_state": seed, **pick.options, **options}
+        estimator = load(PUBLIC[pick.estimator])(**{k: given[k] for k in own if k in given})
+        estimator.check_options()
+        try:
+            data = source.data_for(estimator, companion=pick.part in ("inverse", "extra"))
+        except InputError as error:
+            if pick.part == "asked" or len(picks) == 1:
+                raise
+            skipped.append(f"{pick.estimator} was not fitted. {error}")
         else:
-            reason = "most entries of so large a matrix are noise, so small ones are set to zero"
-            yield "ConditionalCovariance", {"regularization": "threshold"}, reason
-    else:
-        yield "KernelSIR", {}, f"{n:,} rows are enough to estimate directions in all the predictors"
-    if "index" in options:
-        yield "VaryingCoefficientRegressor", {}, "an index was named, along which effects may vary"
+            steps.append(Step(estimator, data, pick.part, pick.reason))
+    if not steps:
+        raise InputError(skipped[0])
+    return Plan(steps, source.table.notes, skipped)
 
 
-def _formula(model: Model) -> str:
-    return f"{quoted(model.response or '')} ~ ." if model.formula is None else model.formula
+class _Source:
+    """A model's formula and table, from which estimators that want the same columns share data."""
+
+    def __init__(self, model: Model, frame: pd.DataFrame, options: Mapping[str, Any]) -> None:
+        self.weights = model.weights
+        self.formula = model.formula or f"{quoted(model.response or '')} ~ ."
+        self.sampling = _columns_named(frame, [options.get(key) for key in _SAMPLING])
+        others = [model.weights, *(options.get(key) for key in ("index", "groups", "focus"))]
+        self.named = [*self.sampling, *_columns_named(frame, others)]
+        self.table = Screened(frame, {}, [])
+        # A column that is given by its position must keep it.
+        by_position = any(type(options.get(key)) is int for key in ("index", "groups", *_SAMPLING))
+        if model.response in frame and not by_position:
+            self.table = screened(frame, str(model.response), self.named)
+        self._shared: dict[tuple[object, ...], ModelData] = {}
+
+    def overview(self) -> ModelData:
+        """The data as the choice of estimators sees them, with any number of columns."""
+        if (True,) not in self._shared:
+            with serial_blas():
+                data = from_formula(self.formula, self._frame({}), {}, self.weights, centred=True)
+            self._shared[True,] = self._with_reasons(data)
+        return self._shared[True,]
+
+    def data_for(self, estimator: Estimator, companion: bool) -> ModelData:
+        roles = estimator.roles()
+        key = (estimator.centred, *roles.items())
+        if key not in self._shared:
+            data = estimator.prepare(self.formula, self._frame(roles), self.weights)
+            self._shared[key] = self._with_reasons(data)
+        data = self._shared[key]
+        if companion and "offset" in data.roles and not estimator.takes_offset:
+            return replace(data, roles={k: v for k, v in data.roles.items() if k != "offset"})
+        return data
+
+    def _frame(self, roles: Mapping[str, str | int]) -> pd.DataFrame:
+        frame = self.table.frame
+        idle = [
+            c for c in self.sampling if c not in roles.values() and not _writes(self.formula, c)
+        ]
+        return frame.drop(columns=idle) if idle else frame
+
+    def _with_reasons(self, data: ModelData) -> ModelData:
+        reasons = self.table.left_out
+        return replace(data, left_out=reasons | data.left_out) if reasons else data
 
 
-def public(name: str) -> Any:
-    """One of the package's public names, whose module loads only now."""
-    return getattr(import_module("..", __package__), name)
+def _writes(formula: str, column: str) -> bool:
+    """Whether the formula itself names the column."""
+    return bool(re.search(rf"(?<![\w.]){re.escape(column)}(?![\w.])", formula))
 
 
-def _option_names(kind: str) -> list[str]:
-    return list(public(kind)().get_params(deep=False))
+def _columns_named(frame: pd.DataFrame, values: Sequence[Any]) -> list[str]:
+    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return list(dict.fromkeys(item for item in flat if isinstance(item, str) and item in frame))
 
 
-def _build(kind: str, options: Mapping[str, Any], seed: int) -> Estimator:
-    """The estimator, with those of the options that are its own."""
-    options = {"random_state": seed, **options}
-    return public(kind)(**{key: options[key] for key in _option_names(kind) if key in options})
+def _option_names(estimator: str) -> list[str]:
+    return list(signature(load(PUBLIC[estimator])).parameters)
 
 
-def _check_known(options: Mapping[str, Any], kinds: Sequence[str]) -> None:
+def _check_known(keys: Collection[str], kinds: Sequence[str]) -> None:
     known = list(dict.fromkeys(name for kind in kinds for name in _option_names(kind)))
-    for key in options:
-        if key in known:
-            continue
+    for key in sorted(set(keys).difference(known)):
         owners = [kind for kind in ESTIMATORS if key in _option_names(kind)]
         if owners:
+            needs_index = all("index" in _option_names(kind) for kind in owners)
+            remedy = "Name an index" if needs_index else "Name the estimator"
             raise InputError(
                 f"{key!r} is an option of {', '.join(owners)}, but this model is fitted by "
-                f"{' and '.join(kinds)}. Name the estimator, or leave the option out."
+                f"{' and '.join(kinds)}. {remedy}, or leave the option out."
             )
-        hint = suggestion(key, [*known, *model_keys()]) or f" Its options are {', '.join(known)}."
+        hint = suggestion(key, [*known, *MODEL_KEYS]) or f" Its options are {', '.join(known)}."
         raise InputError(f"Unknown key {key!r} for a model.{hint}")

@@ -1,19 +1,26 @@
 """An analysis from start to finish: checks, then fits, then the report and its files."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from ..data import ModelData
 from ..data.files import read_table
+from ..data.readers.missing import MissingCodeWarning
 from ..errors import DataWarning, InputError
+from ..registry import PUBLIC, load
 from ..reporting.output import check_outputs, check_targets
 from ..reporting.report import Report
-from ..reporting.results import default_name, unique
-from .plan import Choices, Step, plan, public
+from .names import result_names
+from .plan import Choices, Step, plan
 from .spec import Analysis, load_analysis
+
+_NAMED_COLUMNS = 5
 
 Say = Callable[[str], object]
 
@@ -65,91 +72,120 @@ def run(
 
 def build_report(analysis: Analysis, *, stage: Say = _silent, chosen: Say = _silent) -> Report:
     """Fit and check every model. `stage` hears of each step, and `chosen` of each default."""
-    document, templates = analysis.document, analysis.folder_of("templates")
+    settings, templates = analysis.settings, analysis.folder_of("templates")
     if templates and not templates.is_dir():
         raise InputError(f"templates must name a folder, and {templates} is none.")
     stage(f"Reading {analysis.data_file}")
-    steps = _plan_all(analysis)
-    choices = [
-        (name, type(step.model).__name__, step.reason)
-        for name, step in steps.items()
-        if step.reason
-    ]
-    for _, kind, reason in choices:
-        chosen(f"Using {kind}: {reason}.")
+    frame, remarks = _read(analysis)
+    plans = []
+    for number, model in enumerate(analysis.models, 1):  # All are checked before the first fit.
+        with _naming(analysis, model.name or number):
+            plans.append(plan(model, frame, settings.seed))
+    steps = [step for each in plans for step in each.steps]
+    names = result_names(analysis.models, plans)
+    warned = _repeated(remarks, steps)
+    notes = list(dict.fromkeys(note for each in plans for note in each.notes))
+    for step in steps:
+        if step.reason:
+            chosen(f"Using {type(step.model).__name__}: {step.reason}.")
+    for line in dict.fromkeys([*notes, *filter(None, (_lost_rows(s.data) for s in steps))]):
+        chosen(line)
 
     results: dict[str, Any] = {}
-    skipped: list[str] = []
-    for name, step in steps.items():
-        stage(f"Fitting {name}")
-        with _naming(f"Model {name!r}" if len(analysis.models) > 1 else None):
-            step.model.fit_data(step.data)
-
-    def follow_up(key: str, what: str, function: str, model: Any, **options: Any) -> None:
-        stage(f"Making the {what}")
-        try:
-            results[key] = public(function)(model, **options)
-        except InputError as error:  # The fit stands without it.
-            skipped.append(f"The report has no {what}. {error}")
-            warnings.warn(skipped[-1], DataWarning, stacklevel=2)
-
-    for name, step in steps.items():
-        results[name] = step.model
-        if document.get("diagnostics", True) and not _is_companion(step):
-            key, what = f"{name}_diagnostics", f"diagnostics of {name}"
-            follow_up(key, what, "convergence_diagnostics", step.model, random_state=analysis.seed)
-        if document.get("check_with_r", False):
-            follow_up(f"{name}_r_check", f"R check of {name}", "compare_with_r", step.model)
-            _warn_of(results.get(f"{name}_r_check"), name)
-    if choices:
-        results["choices"] = Choices(choices)
+    choices, skipped = [], [text for each in plans for text in each.skipped]
+    for each, own_names in zip(plans, names, strict=True):
+        for name, step in _fitted(
+            analysis, dict(zip(own_names, each.steps, strict=True)), stage, skipped
+        ):
+            results[name] = step.model
+            choices += [(name, type(step.model).__name__, step.reason)] if step.reason else []
+            if settings.check_with_r:
+                stage(f"Checking {name} in R")
+                results |= _r_check(name, step.model, skipped)
+    for text in skipped:
+        warnings.warn(text, DataWarning, stacklevel=2)
+    if choices or notes:
+        results["choices"] = Choices(choices, notes)
+    stage("Checking rates and assumptions" if settings.diagnostics else "Collecting the results")
     return Report(
         *results.values(),
         names=list(results),
-        title=document.get("title"),
-        author=document.get("author"),
-        notes=document.get("notes"),
+        title=settings.title,
+        author=settings.author,
+        notes=settings.notes,
         templates=templates,
-        seed=analysis.seed,
+        seed=settings.seed,
         data_file=analysis.data_file,
         inputs=_other_inputs(analysis),
         analysis=analysis.as_toml(),
-        warnings=skipped,
+        warnings=[*warned, *skipped],
+        diagnostics=settings.diagnostics,
+        appendix=settings.appendix,
     )
 
 
-def _warn_of(check: Any, name: str) -> None:
-    """The report shows these too, but whoever asked for the check should not have to look."""
-    for problem in check.problems if check else ():
+def _read(analysis: Analysis) -> tuple[pd.DataFrame, list[Warning]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        frame = read_table(analysis.data_file, **analysis.read_options)
+    return frame, [each.message for each in caught if isinstance(each.message, Warning)]
+
+
+def _repeated(remarks: Sequence[Warning], steps: Sequence[Step]) -> list[str]:
+    """Raise the reader's warnings again. A likely code for missing values is never fitted."""
+    texts = []
+    for remark in remarks:
+        if not isinstance(remark, MissingCodeWarning):
+            warnings.warn(remark, stacklevel=3)
+            texts.append(str(remark))
+        elif used := {c: k for c, k in remark.columns.items() if any(s.uses(c) for s in steps)}:
+            raise InputError(str(MissingCodeWarning(remark.code, used)))
+    return texts
+
+
+def _lost_rows(data: ModelData) -> str | None:
+    if not data.missing:
+        return None
+    worst = sorted(data.missing.items(), key=lambda item: -item[1])
+    counts = ", ".join(f"{name} ({count:,})" for name, count in worst[:_NAMED_COLUMNS])
+    more = f", and {len(worst) - _NAMED_COLUMNS} more" if len(worst) > _NAMED_COLUMNS else ""
+    return f"{data.n:,} of {data.n_given:,} rows are used. Missing values: {counts}{more}."
+
+
+def _fitted(
+    analysis: Analysis, steps: Mapping[str, Step], stage: Say, skipped: list[str]
+) -> list[tuple[str, Step]]:
+    """One model's fits. Of those that were picked unasked, all but one may fail with a reason."""
+    done, failures = [], []
+    for name, step in steps.items():
+        stage(f"Fitting {name}")
+        try:
+            with _naming(analysis, name):
+                step.model.fit_data(step.data)
+        except InputError as error:
+            if step.part == "asked":
+                raise
+            failures.append((type(step.model).__name__, error))
+        else:
+            done.append((name, step))
+    if not done:
+        raise failures[0][1]
+    skipped += [f"{kind} was not fitted. {error}" for kind, error in failures]
+    return done
+
+
+def _r_check(name: str, model: Any, skipped: list[str]) -> dict[str, Any]:
+    try:
+        check = load(PUBLIC["compare_with_r"])(model)
+    except InputError as error:  # The fit stands without it.
+        skipped.append(f"The report has no R check of {name}. {error}")
+        return {}
+    # The report shows these too, but whoever asked for the check should not have to look.
+    for problem in check.problems:
         warnings.warn(problem, stacklevel=3)
-    if check and check.failed:
+    if check.failed:
         warnings.warn(f"{check.failed} comparisons of {name} with R failed.", stacklevel=3)
-
-
-def _plan_all(analysis: Analysis) -> dict[str, Step]:
-    """Every fit by its name in the results. All are checked before the first one starts."""
-    frame = read_table(analysis.data_file, **analysis.read_options)
-    steps, names, given = [], [], []
-    for number, model in enumerate(analysis.models, 1):
-        with _naming(f"Model {model.name or number!r}" if len(analysis.models) > 1 else None):
-            first, *others = plan(model, frame, analysis.seed)
-        steps += [first, *others]
-        prefix = f"{model.name}_" if model.name else ""
-        names += [model.name or default_name(first.model)]
-        names += [prefix + default_name(step.model) for step in others]
-        if model.name and (model.name in given or _is_reserved(model.name)):
-            raise InputError(f"The name {model.name!r} is taken. Give that model another.")
-        given.append(model.name)
-    return dict(zip(unique(names), steps, strict=True))
-
-
-def _is_reserved(name: str) -> bool:
-    return name in ("choices", "provenance") or name.endswith(("_diagnostics", "_r_check"))
-
-
-def _is_companion(step: Step) -> bool:
-    """The covariance that goes with chosen directions, whose diagnostics would repeat theirs."""
-    return step.reason is not None and type(step.model).__name__ == "ConditionalCovariance"
+    return {f"{name}_r_check": check}
 
 
 def _other_inputs(analysis: Analysis) -> list[Path]:
@@ -159,8 +195,10 @@ def _other_inputs(analysis: Analysis) -> list[Path]:
 
 
 @contextmanager
-def _naming(what: str | None) -> Iterator[None]:
+def _naming(analysis: Analysis, model: str | int) -> Iterator[None]:
+    """Among several models, an error says which one it is about."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{what}: {error}" if what else str(error)) from None
+        several = len(analysis.models) > 1
+        raise InputError(f"Model {model!r}: {error}" if several else str(error)) from None

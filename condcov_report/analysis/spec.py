@@ -1,42 +1,37 @@
 """The analysis file: what it may say, how it is read, and how a report prints it."""
 
+import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
 
 from ..errors import InputError, suggestion
 
 VERSION = 1  # It rises when a key is removed or changes its meaning. Older files must still open.
 
-_TOP: dict[str, Any] = {
-    "version": int,
-    "title": str,
-    "author": str,
-    "notes": str,
-    "seed": int,
-    "diagnostics": bool,
-    "check_with_r": bool,
-    "outputs": list,
-    "export": str,
-    "templates": str,
-    "data": dict,
-    "model": list,
-}
-_DATA = {"file": str, "sep": str, "decimal": str, "encoding": str, "skip_rows": int, "sheet": str}
-_MODEL = dict.fromkeys(["name", "estimator", "response", "formula", "weights"], str)
-_KINDS = {
-    int: "a whole number",
-    str: "text in quotes",
-    bool: "true or false",
-    list: "a list in square brackets",
-    dict: "a table",
-}
+Code = str | int | float
+Count = Annotated[int, Meta(ge=0)]
 
 
-@dataclass(frozen=True)
-class Model:
+class Data(Struct, forbid_unknown_fields=True, frozen=True):
+    """[data]: the file, and the options of `read_table`."""
+
+    file: str
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    skip_rows: Count | None = None
+    sheet: str | None = None
+    header: bool = True
+    missing: Code | list[Code] | dict[str, Code | list[Code]] | None = None
+
+
+class Model(Struct, forbid_unknown_fields=True, frozen=True):
     """One [[model]]. `options` are its other keys, which the estimators declare and check."""
 
     name: str | None = None
@@ -44,68 +39,105 @@ class Model:
     response: str | None = None
     formula: str | None = None
     weights: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = {}
 
 
-@dataclass(frozen=True)
+class Settings(Struct, forbid_unknown_fields=True, frozen=True):
+    """The top of the file, in the order in which a report prints it."""
+
+    version: int
+    title: str | None = None
+    author: str | None = None
+    notes: str | None = None
+    seed: Count = 0
+    diagnostics: bool = True
+    appendix: bool = True
+    check_with_r: bool = False
+    outputs: list[str] = []
+    export: str | None = None
+    templates: str | None = None
+    data: dict[str, Any] = {}
+    model: list[dict[str, Any]] = []
+
+
+MODEL_KEYS = tuple(key for key in Model.__struct_fields__ if key != "options")
+_PLACES = {
+    "at the top": Settings.__struct_fields__,
+    "under [data]": Data.__struct_fields__,
+    "under [[model]]": MODEL_KEYS,
+}
+# What msgspec expected, in the words of TOML.
+_KINDS = {
+    "int": "a whole number from 0 up",
+    "str": "text in quotes",
+    "bool": "true or false",
+    "array": "a list in square brackets",
+    "object": "a table",
+}
+_HINTS = {
+    "data": 'Name the data: a line [data], and under it file = "data.csv".',
+    "missing": 'missing lists codes, such as [-200, "age=999"].',
+    "model": "Write [[model]], in double brackets: there may be several.",
+    "outputs": 'outputs lists file names in quotes, such as ["report.html"].',
+}
+
+Table = TypeVar("Table", bound=Struct)
+
+
+def _checked(table: Mapping[str, Any], kind: type[Table], where: str) -> Table:
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        message = str(error)
+    if found := re.match(r"Object contains unknown field `(.*)`", message, re.DOTALL):
+        key, known = found[1], _PLACES[where]
+        homes = [f" It belongs {place}." for place, keys in _PLACES.items() if key in keys]
+        hint = "".join(homes) or suggestion(key, known) or f" The keys are {', '.join(known)}."
+        raise InputError(f"Unknown key {key!r} {where}.{hint}")
+    if found := re.match(r"Expected `(\w+).* - at `\$\.(\w+)", message):
+        expected, key = found.groups()
+        raise InputError(_HINTS.get(key, f"{key} must be {_KINDS[expected]}, not {table[key]!r}."))
+    raise InputError(_HINTS["data"])  # No other key is required.
+
+
+def _model(table: Mapping[str, Any]) -> Model:
+    own = {key: table[key] for key in table if key in (*MODEL_KEYS, *Settings.__struct_fields__)}
+    options = {key: value for key, value in table.items() if key not in own}
+    return _checked({**own, "options": options}, Model, "under [[model]]")
+
+
 class Analysis:
     """A checked analysis. `document` is the file's content, and its paths start from `folder`."""
 
-    document: Mapping[str, Any]
-    folder: Path = Path()
-    source: Path | None = None
-
-    def __post_init__(self) -> None:
-        document = self.document
+    def __init__(
+        self, document: Mapping[str, Any], folder: Path = Path(), source: Path | None = None
+    ) -> None:
         version = document.get("version")
         if version is None:
             raise InputError(f"The analysis file needs a first line: version = {VERSION}")
         if isinstance(version, int) and not 1 <= version <= VERSION:
             raise InputError(
                 f"The analysis file has version {version}, and this condcov-report reads up to "
-                f"version {VERSION}. Upgrade it with: pip install --upgrade condcov-report"
+                f"version {VERSION}. Upgrade it to read this file."
             )
-        if isinstance(document.get("model"), dict):
-            raise InputError("Write [[model]], in double brackets: there may be several.")
-        _check_keys(document, _TOP, "at the top")
-        _check_keys(document.get("data", {}), _DATA, "under [data]")
-        if "file" not in document.get("data", {}):
-            raise InputError('Name the data: a line [data], and under it file = "data.csv".')
-        if not document.get("model") or not all(isinstance(m, dict) for m in document["model"]):
+        self.document, self.folder, self.source = document, folder, source
+        self.settings = _checked(document, Settings, "at the top")
+        self.data = _checked(self.settings.data, Data, "under [data]")
+        self.models = [_model(table) for table in self.settings.model]
+        if not self.models:
             raise InputError('Name a model: a line [[model]], and under it response = "y".')
-        for model in document["model"]:
-            own = {key: value for key, value in model.items() if key in _MODEL or key in _TOP}
-            _check_keys(own, _MODEL, "under [[model]]")
-        if not all(isinstance(path, str) for path in document.get("outputs", ())):
-            raise InputError('outputs lists file names in quotes, such as ["report.html"].')
-        if self.seed < 0:
-            raise InputError(f"seed must be a whole number from 0 up, not {self.seed}.")
 
-    @property
-    def seed(self) -> int:
-        return self.document.get("seed", 0)
-
-    @property
-    def models(self) -> list[Model]:
-        return [
-            Model(
-                **{key: value for key, value in model.items() if key in _MODEL},
-                options={key: value for key, value in model.items() if key not in _MODEL},
-            )
-            for model in self.document["model"]
-        ]
-
-    @property
+    @cached_property
     def data_file(self) -> Path:
-        return self._resolve(self.document["data"]["file"])
+        return self._resolve(self.data.file)
 
     @property
     def read_options(self) -> dict[str, Any]:
-        return {key: value for key, value in self.document["data"].items() if key != "file"}
+        return {k: v for k, v in msgspec.structs.asdict(self.data).items() if k != "file"}
 
     @property
     def outputs(self) -> list[Path]:
-        return [self._resolve(path) for path in self.document.get("outputs", ())]
+        return [self._resolve(path) for path in self.settings.outputs]
 
     def folder_of(self, key: str) -> Path | None:
         """The folder that `export` or `templates` names."""
@@ -121,7 +153,7 @@ class Analysis:
         """
         import tomlkit
 
-        shown = {"seed": self.seed, **self.document}
+        shown = {"seed": self.settings.seed, **self.document}
         shown["data"] = {**shown["data"], "file": self.data_file.name}
         shown["outputs"] = list(dict.fromkeys(path.name for path in self.outputs))
         for key in ("export", "templates"):
@@ -130,26 +162,7 @@ class Analysis:
         if "\n" in shown.get("notes", "") and "\r" not in shown["notes"]:
             # TOML drops a line end straight after the opening quotes.
             shown["notes"] = tomlkit.string(shown["notes"].lstrip("\n"), multiline=True)
-        return tomlkit.dumps({key: shown[key] for key in _TOP if key in shown})
-
-
-def model_keys() -> list[str]:
-    """The keys of a [[model]] that are no estimator's options."""
-    return list(_MODEL)
-
-
-def _check_keys(table: Mapping[str, Any], known: Mapping[str, Any], where: str) -> None:
-    for key, value in table.items():
-        if key not in known:
-            if key in _TOP:
-                hint = " It belongs at the top of the file, above [data] and [[model]]."
-            elif key in _DATA or key in _MODEL:
-                hint = f" It belongs under {'[data]' if key in _DATA else '[[model]]'}."
-            else:
-                hint = suggestion(key, known) or f" The keys are {', '.join(known)}."
-            raise InputError(f"Unknown key {key!r} {where}.{hint}")
-        if type(value) is not known[key]:
-            raise InputError(f"{key} must be {_KINDS[known[key]]}, not {value!r}.")
+        return tomlkit.dumps({k: shown[k] for k in Settings.__struct_fields__ if k in shown})
 
 
 def parse_analysis(text: str, folder: Path, source: Path) -> Analysis:

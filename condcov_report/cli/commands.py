@@ -1,19 +1,25 @@
 """The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
 
+import gc
+import signal
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from .. import __version__
 from ..errors import InputError
-from .console import note, plain_messages, say, stage, wrote
+from .analyze import analyze
+from .console import plain_messages, say, stage, wrote
+from .shared import Outputs, Seed, run_analyses, start_typesetter, value_option
 
 if TYPE_CHECKING:
     from ..analysis.spec import Analysis
 
 _MOST_LINES = 40
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     name="condcov-report",
@@ -23,17 +29,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _option(metavar: str, text: str, *flags: str) -> Any:
-    return Option(*flags, metavar=metavar, help=text, show_default=False)
-
-
-Outputs = Annotated[
-    list[Path], _option("FILE", "A report to write: .html, .pdf, .json or .rds. Repeatable.")
-]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds everything that is random.")]
-Text = str | None
 
 
 def _show_version(wanted: bool) -> None:
@@ -60,6 +55,7 @@ def demo(
 ) -> None:
     """Write the report on the Boston housing data."""
     with plain_messages():
+        start_typesetter([Path("report.pdf")])
         from ..analysis.demo import demo_analysis
         from ..reporting.output import write_files
 
@@ -72,82 +68,10 @@ def demo(
         extras = {path: content for path, content in extras.items() if not path.exists()}
         write_files(extras)
         wrote(extras)
-        _run(analysis)
+        run_analyses(analysis)
 
 
-@app.command(no_args_is_help=True)
-def analyze(
-    data: Annotated[
-        Path, Argument(metavar="DATA", help="A CSV, TSV, Excel, Parquet, Stata, .rds or .rda file.")
-    ],
-    out: Outputs,
-    response: Annotated[Text, _option("Y", "The column to explain by all the others.")] = None,
-    formula: Annotated[Text, _option("F", "An R formula, such as 'y ~ log(a) + b'.")] = None,
-    index: Annotated[
-        Text, _option("U", "Also fit coefficients that vary with this column.")
-    ] = None,
-    lags: Annotated[Text, _option("L", "The rows are a time series: a number, or auto.")] = None,
-    time: Annotated[Text, _option("T", "The column that orders a time series.")] = None,
-    weights: Annotated[Text, _option("W", "The column that counts each row's repeats.")] = None,
-    estimator: Annotated[
-        Text, _option("NAME", "Such as SAVE. By default, to suit the data.")
-    ] = None,
-    option: Annotated[
-        list[str] | None,
-        _option("KEY=VALUE", "An estimator's option, such as n_components=2. Repeatable."),
-    ] = None,
-    check_with_r: Annotated[
-        bool, Option("--check-with-r", help="Recompute the fit in R, and compare.")
-    ] = False,
-    no_diagnostics: Annotated[
-        bool, Option("--no-diagnostics", help="Leave out the checks of rates and assumptions.")
-    ] = False,
-    seed: Seed = 0,
-    title: Annotated[Text, _option("TEXT", "The report's title.")] = None,
-    author: Annotated[Text, _option("TEXT", "The report's author.")] = None,
-    notes: Annotated[Text, _option("TEXT", "Your own words, for the first section.")] = None,
-    export: Annotated[Text, _option("DIR", "Also write each table and figure there.")] = None,
-    templates: Annotated[Text, _option("DIR", "Your own templates and CSS.")] = None,
-    sep: Annotated[Text, _option("CHAR", "What separates cells; also 'tab' or 'space'.")] = None,
-    decimal: Annotated[Text, _option("CHAR", "The decimal mark: '.' or ','.")] = None,
-    encoding: Annotated[Text, _option("NAME", "Such as cp1252. By default, UTF-8.")] = None,
-    skip_rows: Annotated[int | None, _option("N", "How many rows stand above the header.")] = None,
-    sheet: Annotated[Text, _option("NAME", "The sheet, or the data frame of an .rda file.")] = None,
-) -> None:
-    """Analyse a data file, and write its report."""
-    with plain_messages():
-        from ..analysis.spec import VERSION, Analysis
-
-        if (response is None) == (formula is None):
-            raise InputError("Give either --response COLUMN or --formula 'y ~ a + b'.")
-        model = _given(estimator=estimator, response=response, formula=formula, weights=weights)
-        model |= _given(index=index, lags=lags and _value(lags), time=time)
-        for setting in option or ():
-            key, equals, value = setting.partition("=")
-            key = key.strip().replace("-", "_")
-            if not equals:
-                raise InputError(f"--option takes KEY=VALUE, as in n_components=2, not {key!r}.")
-            if key in model:
-                raise InputError(f"{key} is given twice.")
-            model[key] = _value(value)
-        source = _given(
-            sep=sep, decimal=decimal, encoding=encoding, skip_rows=skip_rows, sheet=sheet
-        )
-        document = _given(
-            version=VERSION,
-            title=title,
-            author=author,
-            notes=notes,
-            seed=seed,
-            diagnostics=False if no_diagnostics else None,
-            check_with_r=check_with_r or None,
-            outputs=[str(path) for path in out],
-            export=export,
-            templates=templates,
-            data={"file": str(data), **source},
-            model=[model],
-        )
-        _run(Analysis(document))
+app.command(no_args_is_help=True)(analyze)
 
 
 @app.command(no_args_is_help=True)
@@ -155,10 +79,10 @@ def run(
     files: Annotated[
         list[Path] | None, Argument(metavar="ANALYSIS.toml ...", help="Analysis files.")
     ] = None,
-    out_dir: Annotated[Path | None, _option("DIR", "Write the outputs there instead.")] = None,
+    out_dir: Annotated[Path | None, value_option("DIR", "Write the outputs there instead.")] = None,
     check: Annotated[
         Path | None,
-        _option("OLD.json", "Write nothing, and list what differs from this earlier result."),
+        value_option("OLD.json", "Write nothing, and list what differs from this earlier result."),
     ] = None,
 ) -> None:
     """Run an analysis file, or check an earlier result."""
@@ -171,7 +95,7 @@ def run(
                 raise InputError("--check takes at most one analysis file, and no --out-dir.")
             _check(analyses[0] if analyses else None, check)
         elif analyses:
-            _run(*analyses, out_dir=out_dir)
+            run_analyses(*analyses, out_dir=out_dir)
         else:
             raise InputError("Name an analysis file: condcov-report run analysis.toml")
 
@@ -180,16 +104,16 @@ def run(
 def rates(
     out: Outputs,
     design: Annotated[
-        list[str] | None, _option("NAME", "A built-in design, such as S2 or V1. Repeatable.")
+        list[str] | None, value_option("NAME", "A built-in design, such as S2 or V1. Repeatable.")
     ] = None,
     smoothness: Annotated[
-        list[float] | None, _option("BETA", "Study Theorem 1 at this smoothness. Repeatable.")
+        list[float] | None, value_option("BETA", "Study Theorem 1 at this smoothness. Repeatable.")
     ] = None,
-    decay: Annotated[float | None, _option("ALPHA", "Study Theorem 2 at this decay.")] = None,
-    predictors: Annotated[int | None, _option("P", "How many, with the two above.")] = None,
-    rows: Annotated[list[int] | None, _option("N", "A sample size. Repeatable.")] = None,
+    decay: Annotated[float | None, value_option("ALPHA", "Study Theorem 2 at this decay.")] = None,
+    predictors: Annotated[int | None, value_option("P", "How many, with the two above.")] = None,
+    rows: Annotated[list[int] | None, value_option("N", "A sample size. Repeatable.")] = None,
     replications: Annotated[int, Option(metavar="R", help="At each sample size.")] = 100,
-    jobs: Annotated[int | None, _option("J", "Worker processes; -1 for every core.")] = None,
+    jobs: Annotated[int | None, value_option("J", "Worker processes; -1 for every core.")] = None,
     seed: Seed = 0,
 ) -> None:
     """Simulate convergence rates where the truth is known.
@@ -238,39 +162,6 @@ def validate(
             raise typer.Exit(1)
 
 
-def _given(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
-
-
-def _value(text: str) -> Any:
-    """An option's value as an analysis file would spell it. A bare word is text."""
-    import tomllib
-
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        try:
-            return float(text)  # TOML wants a digit before the point.
-        except ValueError:
-            return {"True": True, "False": False}.get(text, text.strip())
-
-
-def _run(*analyses: "Analysis", out_dir: Path | None = None) -> None:
-    from ..analysis import runner
-    from ..reporting.output import check_targets
-
-    places = [runner.check_destinations(analysis, out_dir) for analysis in analyses]
-    taken: set[Path] = set()
-    for outputs, export in places:
-        check_targets(outputs, [analysis.data_file for analysis in analyses])
-        own = {path.resolve() for path in (*outputs, export) if path}
-        if clash := own & taken:
-            raise InputError(f"Two analyses would both write {min(clash)}. Rename one output.")
-        taken |= own
-    for analysis, destinations in zip(analyses, places, strict=True):
-        wrote(runner.run(analysis, destinations, stage=stage, chosen=note)[1])
-
-
 def _check(analysis: "Analysis | None", path: Path) -> None:
     from ..analysis.check import TOLERANCE, compare, load_result, stored_analysis
     from ..analysis.runner import build_report
@@ -289,4 +180,12 @@ def _check(analysis: "Analysis | None", path: Path) -> None:
 
 
 def main() -> None:
-    app()
+    # Leaving by an exception lets a write that is under way remove its drafts.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports and drawing make a million objects that live to the end. Search them for cycles
+    # seldom, and not at all on the way out.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        app()
+    finally:
+        gc.freeze()

@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 
 import condcov_report as ccr
+from condcov_report.analysis import defaults
 from condcov_report.analysis import plan as planning
-from condcov_report.analysis.plan import ESTIMATORS, plan
 from condcov_report.analysis.spec import Model
-from condcov_report.base import Estimator
+
+
+def plan(model, frame, seed):
+    return planning.plan(model, frame, seed).steps
 
 
 def table(n=60, p=4):
@@ -25,14 +28,14 @@ def kinds(steps):
     [
         (Model(response="y"), 30, ["KernelSIR"]),
         (Model(response="y"), 31, ["SparseSIR", "ConditionalCovariance"]),
-        (Model(response="y", weights="x0"), 4, ["SIR"]),
+        (Model(response="y", weights="x0"), 4, ["SIR", "ConditionalCovariance"]),
         (Model(formula="cbind(y, x0) ~ ."), 4, ["SIR"]),
         (Model(response="y", options={"lags": 2}), 4, ["TimeSeriesSIR"]),
         (Model(response="y", options={"time": "x0"}), 4, ["TimeSeriesSIR"]),
         (
             Model(response="y", options={"index": "x0"}),
             4,
-            ["KernelSIR", "VaryingCoefficientRegressor"],
+            ["VaryingCoefficientRegressor", "KernelSIR"],
         ),
     ],
 )
@@ -43,24 +46,18 @@ def test_the_default_suits_the_data_and_says_why(model, p, expected):
 
 
 def test_past_the_dense_limit_only_the_diagonal_is_estimated(monkeypatch):
-    monkeypatch.setattr(planning, "MAX_DENSE", 10)
+    monkeypatch.setattr(defaults, "MAX_DENSE", 10)
     covariance = plan(Model(response="y"), table(p=11), 0)[1].model
     assert (covariance.regularization, covariance.band) == ("band", 0)
 
 
 def test_options_go_to_the_estimators_that_declare_them():
     options = {"index": "x0", "n_components": 1, "n_anchors": 20}
-    directions, varying = plan(Model(response="y", options=options), table(), 7)
+    varying, directions = plan(Model(response="y", options=options), table(), 7)
     assert (directions.model.n_components, directions.model.random_state) == (1, 7)
     assert (varying.model.n_anchors, varying.model.random_state) == (20, 7)
     assert "x0" in directions.data.columns
     assert "x0" not in varying.data.columns
-
-
-def test_every_public_estimator_can_be_named():
-    public = {name: getattr(ccr, name) for name in ccr.__all__}
-    classes = {name: item for name, item in public.items() if isinstance(item, type)}
-    assert {name for name, cls in classes.items() if issubclass(cls, Estimator)} == set(ESTIMATORS)
 
 
 def test_a_response_may_have_any_name():
@@ -77,7 +74,7 @@ def test_a_response_may_have_any_name():
         (Model(), "either a response or a formula"),
         (Model(response="y", formula="y ~ ."), "not both"),
         (Model(response="y", estimator="kernelsir"), "Did you mean 'KernelSIR'"),
-        (Model(response="y", options={"n_slices": 4}), "option of SIR, SAVE.*fitted by KernelSIR"),
+        (Model(response="y", options={"max_lags": 4}), "option of .*TimeSeriesSIR.*fitted by"),
         (Model(response="y", options={"bandwidth": 0}), "bandwidth must be"),
         (Model(response="y", estimator="VaryingCoefficientRegressor"), "--index"),
         (Model(response="yy"), "Did you mean 'y'"),

@@ -85,7 +85,7 @@ def test_wide_data_get_a_sparse_fit_and_the_report_says_so():
     assert "Using SparseSIR: 90 predictor columns on 60 rows" in said.stderr
     assert set(results()["sparse_sir"]["tables"]["selection"]["term"][:2]) == {"g4", "g9"}
     page = Path("a.html").read_text(encoding="utf-8")
-    assert "too many for directions that use them all" in page
+    assert "call for a sparse inverse regression" in page
     assert "Stability of the selection" in page
 
 
@@ -184,13 +184,13 @@ def test_a_fit_stands_when_its_diagnostics_cannot_be_made(monkeypatch):
     def refuse(*_, **__):
         raise ccr.InputError("Too few rows.")
 
-    monkeypatch.setattr(ccr, "convergence_diagnostics", refuse, raising=False)
+    monkeypatch.setattr("condcov_report.diagnostics.convergence.convergence_diagnostics", refuse)
     call("analyze data.csv --response y --out a.json")
     assert "Too few rows." in json.loads(Path("a.json").read_text())["provenance"]["warnings"][0]
 
 
 def test_without_pango_the_rest_is_written(monkeypatch):
-    def no_pango(_):
+    def no_pango(*_):
         raise PdfUnavailableError("Install Pango.")
 
     monkeypatch.setattr(report, "to_pdf", no_pango)

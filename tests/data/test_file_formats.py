@@ -116,6 +116,8 @@ def test_every_type_that_python_writes_comes_back_with_its_missing_value(tmp_pat
     expected["row"] = [1, 2, 3]
     frame = pd.DataFrame(expected).astype({"whole": "Int32", "logical": "boolean"})
     frame["date"] = [datetime.date(2020, 6, 1), None, datetime.date(1960, 1, 31)]
+    if suffix in ("dta", "sav", "zsav", "xpt"):
+        frame["logical"] = frame["logical"].astype(float)  # These formats have no logicals.
     path = str(tmp_path / f"a.{suffix}")
     {
         "dta": lambda: pyreadstat.write_dta(frame, path),

@@ -67,7 +67,7 @@ def _labels(frame: pd.DataFrame) -> dict[int, str]:
                 else:
                     break
         if n <= _SEARCHED_ROWS:
-            words = (word for word in pd.unique(cells) if isinstance(word, str))
+            words = (word for word in frame[name].unique() if isinstance(word, str))
             places = np.flatnonzero(frame[name].isin(list(filter(_TOTAL.search, words))))
             if 3 * len(places) <= n:  # More often than that, it is the level of a factor.
                 found |= {int(at): cells[at] for at in places}
