@@ -6,7 +6,7 @@ Entries hold only strings, so that a module is imported when it is first used. A
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -104,6 +104,12 @@ _ENTRIES = (
     _moment_method("SIR", "sliced", "sliced inverse regression", "sliced_means"),
     _moment_method("SAVE", "sliced", "sliced average variance estimation", "sliced_covariances"),
     _moment_method("PHD", "phd", "the method of principal Hessian directions", "hessian"),
+    replace(
+        _moment_method("IRE", "ire", "inverse regression estimation", "sliced_means"),
+        method_text=None,
+        probe=None,
+        r_comparison="rbridge.ire:comparisons",
+    ),
     Entry(
         "SparseSIR",
         "reduction.sparse.estimator",

@@ -1,6 +1,6 @@
 """`compare_with_r`: a user's own fit, computed again in R."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..base import Estimator
-from ..covariance.kernel_fit import KernelFit
 from ..data.columns import as_frame
 from ..errors import InputError
-from ..reduction.classical.base import MomentMethod
-from ..varying.estimator import VaryingCoefficientRegressor
-from . import kernel, sliced, varying
-from .comparison import Comparison, RCheck, run_comparisons
+from ..registry import entry_of, load
+from .comparison import Comparison, NotComparableError, RCheck, run_comparisons
 from .session import LiveR
 
 
@@ -24,8 +21,7 @@ def compare_with_r(model: Any, X: Any = None, y: Any = None) -> RCheck:
 
     Parameters
     ----------
-    model : a `ConditionalCovariance`, `KernelSIR`, `TimeSeriesSIR`, `SIR`, `SAVE`, `PHD` or
-        `VaryingCoefficientRegressor`. It is not changed.
+    model : any estimator but `SparseSIR`. It is not changed.
     X, y : needed only if the model is not fitted yet. A fitted one is compared on its own rows,
         and other data are refused.
 
@@ -34,10 +30,7 @@ def compare_with_r(model: Any, X: Any = None, y: Any = None) -> RCheck:
     An `RCheck`, which `Report` takes. Without R, rpy2, np or dr, the rows that need it read
     "not run", and `problems` says what to install.
     """
-    if not isinstance(model, KernelFit | MomentMethod | VaryingCoefficientRegressor):
-        raise InputError(
-            f"np and dr compute nothing like a {type(model).__name__}, so it cannot be compared."
-        )
+    _comparer(model)
     if not hasattr(model, "data_"):
         if X is None:
             raise InputError(f"This {type(model).__name__} is not fitted. Fit it, or pass X and y.")
@@ -45,25 +38,30 @@ def compare_with_r(model: Any, X: Any = None, y: Any = None) -> RCheck:
     elif X is not None:
         _require_own_rows(model, X, y)
     label = type(model).__name__
-    return run_comparisons(((label, one) for one in comparisons_of(model)), LiveR())
+    try:
+        return run_comparisons(((label, one) for one in comparisons_of(model)), LiveR())
+    except NotComparableError as reason:
+        raise InputError(f"This {label} cannot be compared with R: {reason}") from None
+
+
+def _comparer(model: Any) -> Callable[[Any], Iterator[Comparison]]:
+    entry = entry_of(model)
+    if entry is None or entry.r_comparison is None:
+        raise InputError(
+            f"np and dr compute nothing like a {type(model).__name__}, so it cannot be compared."
+        )
+    return load(entry.r_comparison)
 
 
 def comparisons_of(model: Estimator) -> Iterator[Comparison]:
     data = model.data_
     data.check_unchanged()
-    family = (
-        kernel
-        if isinstance(model, KernelFit)
-        else sliced
-        if isinstance(model, MomentMethod)
-        else varying
-    )
     # Values far from zero hold fewer digits of their spread, and neither side can make up for it.
     offsets = np.append(
         data.mean / np.where(data.sd > 0, data.sd, np.inf), data.y.mean(axis=0) / data.y.std(axis=0)
     )
     resolution = 50 * np.finfo(float).eps * np.abs(offsets).max()
-    for one in family.comparisons(model):
+    for one in _comparer(model)(model):
         if resolution > one.tolerance:
             note = "The tolerance is wider, as a column's large offset leaves it few digits."
             one = replace(one, tolerance=resolution, note=f"{one.note} {note}".strip())

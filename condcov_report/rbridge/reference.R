@@ -210,17 +210,28 @@ np_partially_linear <- function(x, y, index, scale, bandwidth) {
 
 # ---- dr ----
 
-# `terms` numbers each column's term, and is 0 for the columns that are not to be tested.
-dr_fit <- function(x, y, method, n_slices, n_tests, terms) {
+call_dr <- function(x, y, ...) {
   if (!"package:dr" %in% search()) { # dr() calls its helpers by name, from the caller's frame.
     attachNamespace("dr")
     on.exit(detach("package:dr"))
   }
-  p <- ncol(x)
   data <- data.frame(unname(x))
-  names(data) <- columns <- paste0("x", seq_len(p))
+  names(data) <- columns <- paste0("x", seq_len(ncol(x)))
   data$y <- y
-  fit <- dr::dr(reformulate(columns, "y"), data, method = method, nslices = n_slices, numdir = min(4, p))
+  do.call(dr::dr, list(reformulate(columns, "y"), data, ...))
+}
+
+# A row a term. `terms` numbers each column's term, and is 0 for the columns that are not tested.
+coordinate_tests <- function(fit, terms, ...) {
+  do.call(rbind, lapply(setdiff(sort(terms), 0), function(term) {
+    as.matrix(dr::dr.coordinate.test(fit, reformulate(paste0("x", which(terms != term))), ...))
+  }))
+}
+
+# With `given` above 0, the terms are also tested given that many directions.
+dr_fit <- function(x, y, method, n_slices, n_tests, terms, given = 0) {
+  p <- ncol(x)
+  fit <- call_dr(x, y, method = method, nslices = n_slices, numdir = min(4, p))
   vectors <- as.matrix(fit$evectors)[, seq_len(min(4, p)), drop = FALSE]
   found <- list(values = fit$evalues, vectors = vectors * apply(x, 2, sd))
   if (method %in% c("sir", "save")) found$sizes <- sort(fit$slice.info$slice.sizes)
@@ -229,16 +240,29 @@ dr_fit <- function(x, y, method, n_slices, n_tests, terms) {
     found$covariance <- t(root) %*% fit$M %*% root / nrow(x)
   }
   if (n_tests > 0) found$dimension <- as.matrix(dr::dr.test(fit, numdir = n_tests))
-  found$terms <- do.call(rbind, lapply(seq_len(max(terms)), function(term) {
-    test <- as.matrix(dr::dr.coordinate.test(fit, reformulate(columns[terms != term])))
-    missed <- length(found$sizes) - 1 - p
-    if (method == "sir" && missed > 0) { # dr forgets the weights of 1 that the further slices add.
+  found$terms <- coordinate_tests(fit, terms)
+  missed <- length(found$sizes) - 1 - p
+  if (method == "sir" && missed > 0) { # dr forgets the weights of 1 that the further slices add.
+    for (term in seq_len(max(terms))) {
       weights <- rep(c(1 - fit$evalues, rep(1, missed)), sum(terms == term))
-      test[1, 2] <- dr::dr.pvalue(weights, test[1, 1])$pval.adj
+      found$terms[term, 2] <- dr::dr.pvalue(weights, found$terms[term, 1])$pval.adj
     }
-    test
-  }))
-  Filter(Negate(is.null), found)
+  }
+  if (given > 0) found$given <- coordinate_tests(fit, terms, d = given)
+  found
+}
+
+# dr's tests of terms take their weights from its largest fit, so that is made the fit of d.
+dr_ire <- function(x, y, n_slices, terms, d, steps) {
+  with_directions <- function(d) {
+    call_dr(x, y, method = "ire", nslices = n_slices, numdir = d, steps = steps, eps = 1e-15, itmax = 5000)
+  }
+  fit <- with_directions(d)
+  tests <- do.call(rbind, c(list(fit$indep.test), lapply(fit$result, `[[`, "summary")))
+  found <- list(vectors = dr::dr.basis(fit, d) * apply(x, 2, sd), dimension = as.matrix(tests[1:3]))
+  found$terms <- coordinate_tests(fit, terms)
+  if (any(terms > 0)) found$given <- coordinate_tests(if (d == 1) fit else with_directions(1), terms, d = 1)
+  found
 }
 
 # dr's own partial SIR does not weight the groups by their sizes, so only its slices are used.

@@ -34,6 +34,12 @@ _MENDED = (
     "given all the weights."
 )
 
+_TESTS = {
+    "dimension": "Dimension test",
+    "terms": "Predictor tests",
+    "given": "Predictor tests given d",
+}
+
 # Where each of our columns stands in dr's tables.
 _DIMENSION = {
     "sir": {"df": 1, "p_value": 2},
@@ -51,7 +57,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     if method != "sir" and tested:
         most = min(most, most_exact_rows(model.data_.p))
     data, note = subsample(model.data_, most)
-    data, repeated = _repeated(data, most)
+    data, repeated = repeated_rows(data, most)
     fit = model
     if note or repeated == _UNWEIGHTED:
         fit = refitted(clone(model).set_params(n_components="auto"), data)
@@ -71,7 +77,7 @@ def _method(model: Any) -> str:
     return "save" if isinstance(model, SAVE) else "sir"
 
 
-def _repeated(data: ModelData, most: int) -> tuple[ModelData, str]:
+def repeated_rows(data: ModelData, most: int) -> tuple[ModelData, str]:
     """Rows in place of weights: dr's weighted fits change when a predictor is shifted."""
     if data.weights is None:
         return data, ""
@@ -81,6 +87,14 @@ def _repeated(data: ModelData, most: int) -> tuple[ModelData, str]:
             data.take(rows), weights=None
         ), "R was given each row as often as its weight."
     return replace(data, weights=None), _UNWEIGHTED
+
+
+def numbered_terms(data: ModelData) -> np.ndarray:
+    """Each column's term, counted from 1, or 0 if it is not tested, as a lone term is not."""
+    terms = np.zeros(data.p)
+    for number, columns in enumerate(list(data.terms.values())[:_MOST_TESTED_TERMS], start=1):
+        terms[columns] = number * (len(data.terms) > 1)
+    return terms
 
 
 def spectrum_quantities(fit: Any, r_function: str) -> list[Quantity]:
@@ -117,10 +131,7 @@ def _slice_quantities(fit: Any, r_function: str) -> list[Quantity]:
 def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
     sliced = method in _TERMS
     dimension = fit.dimension_test_.head(_DIRECTIONS * tested)
-    terms, note = np.zeros(data.p), ""
-    if sliced and tested and len(data.terms) > 1:
-        for number, columns in enumerate(list(data.terms.values())[:_MOST_TESTED_TERMS], start=1):
-            terms[columns] = number
+    terms, note = numbered_terms(data) * (sliced and tested), ""
     quantities = (_slice_quantities(fit, "dr") if sliced else []) + spectrum_quantities(fit, "dr")
     if tested:
         quantities += _test_quantities(
@@ -134,6 +145,16 @@ def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
         quantities += _test_quantities("terms", "dr.coordinate.test", table, _TERMS[method])
         if method == "sir" and fit.n_slices_ > data.p + 1:
             quantities[-1], note = quantities[-1]._replace(r_function="dr.pvalue"), _MENDED
+    given = 0
+    if method == "sir" and terms.any():
+        room = data.p - max(map(len, data.terms.values()))
+        given = min(max(fit.n_components_, 1), room, _DIRECTIONS)
+        quantities += _test_quantities(
+            "given",
+            "dr.coordinate.test",
+            lambda: fit.predictor_tests(given).head(_MOST_TESTED_TERMS),
+            {"p_value": 1},
+        )
     arguments = {
         "x": data.X,
         "y": data.y,
@@ -141,6 +162,7 @@ def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
         "n_slices": fit.n_slices_asked_ if sliced else 2,
         "n_tests": len(dimension),
         "terms": terms,
+        "given": given,
     }
     return Comparison("dr", "dr_fit", arguments, quantities, data.n, note)
 
@@ -155,7 +177,7 @@ def _test_quantities(
         ours = table()
         return max(relative(ours[name], r[key][:, at], least=1) for name, at in places.items())
 
-    name = "Dimension test" if key == "dimension" else "Predictor tests"
+    name = _TESTS[key]
     return [
         Quantity(f"{name}: statistics", r_function, statistics),
         Quantity(f"{name}: p-values", r_function, p_values),

@@ -10,6 +10,7 @@ import pandas as pd
 from ..covariance.estimator import ConditionalCovariance
 from ..datasets import load_boston
 from ..progress import track
+from ..reduction.classical.ire import IRE
 from ..reduction.classical.phd import PHD
 from ..reduction.classical.sliced import SAVE, SIR
 from ..reduction.kernel_sir import KernelSIR
@@ -127,6 +128,12 @@ def _sliced_cases(seeded: pd.DataFrame, boston: pd.DataFrame) -> Iterator[Case]:
     for make in (SIR, SAVE, PHD, lambda: PHD(target="response")):
         yield _fit(make(), _BOSTON, "Boston", boston)
         yield _fit(make(), f"tied ~ {_FOUR}", "seeded", seeded[:150], "weight")
+    for n_steps, d in product([0, 1], [1, 2]):
+        yield _fit(IRE(n_steps=n_steps, n_components=d), f"y ~ {_FOUR}", "seeded", seeded)
+    yield _fit(IRE(), f"kind ~ {_FOUR}", "seeded", seeded)
+    yield _fit(IRE(n_slices=5), "y ~ x1 + x2 + x4 + site", "seeded", seeded)
+    yield _fit(IRE(), f"tied ~ {_FOUR}", "seeded", seeded[:150], "weight")
+    yield _fit(IRE(), _BOSTON, "Boston", boston)
 
 
 def _varying_cases(seeded: pd.DataFrame, boston: pd.DataFrame) -> Iterator[Case]:

@@ -54,7 +54,13 @@ def loading_influence(
     gaps[j] = np.inf  # A change along the direction itself is lost when its length is fixed.
     with np.errstate(divide="ignore", invalid="ignore"):
         raw = ((on_matrix - values[j] * z[:, j, None] * z) / gaps) @ vectors.T
-    direction = vectors[:, j]
+    return unit_loading_influence(raw, vectors[:, j], sd, x)
+
+
+def unit_loading_influence(
+    raw: np.ndarray, direction: np.ndarray, sd: np.ndarray, x: np.ndarray
+) -> np.ndarray:
+    """`loading_influence`, from the centred rows x and their influence on a direction itself."""
     standardised = raw * sd + direction * (x * x - sd * sd) / (2 * sd)
     return np.stack([_across(raw, direction), _across(standardised, direction * sd)])
 

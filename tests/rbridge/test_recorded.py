@@ -22,7 +22,9 @@ def test_every_recorded_comparison_agrees(source):
     assert check.ok, check
     assert set(check.table.verdict) == {"agrees", "different estimators"}
     assert check.passed > 450
-    assert check.table.tolerance.max() == 1e-8
+    searched = check.table.model.str.startswith("IRE")
+    assert check.table.tolerance[~searched].max() == 1e-8
+    assert searched.sum() == 28
     assert check.table.version.str.endswith("(recorded)").all()
     functions = {name.partition("::")[2] for name in check.table.r_function}
     assert functions >= {"npksum", "npreg", "npregbw", "npscoef", "npplreg", "dr", "dr.test"}

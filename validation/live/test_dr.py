@@ -87,3 +87,31 @@ def test_drs_weighted_sir_changes_with_a_shift():
     code = "dr(y ~ X, weights = w)$evalues"
     assert not np.allclose(r(code, X=X, y=y, w=w), r(code, X=X + 10, y=y, w=w), rtol=1e-3)
     assert np.allclose(*(ccr.SIR().fit(A, y, w).eigenvalues_ for A in (X, X + 10)), rtol=1e-10)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_sirs_tests_given_a_dimension_are_drs(d):
+    X, y = sample(5, p=6)
+    code = """fit <- dr(y ~ X1 + X2 + X3 + X4 + X5 + X6, data.frame(X, y))
+    test <- function(j) dr.coordinate.test(fit, reformulate(paste0("X", (1:6)[-j])), d = d)
+    as.matrix(do.call(rbind, lapply(1:6, test)))"""
+    ours = ccr.SIR().fit(X, y).predictor_tests(d)
+    assert np.allclose(ours[["statistic", "p_value"]], r(code, X=X, y=y, d=[d]), 1e-8, 1e-10)
+
+
+def test_drs_ire_stops_just_short_of_our_minimum_given_two_directions():
+    X, y = sample(6, 600)
+    y = y + X[:, 1] * np.exp(X[:, 0])
+    code = """fit <- dr(y ~ X1 + X2 + X3 + X4, data.frame(X, y), method = "ire", numdir = 2,
+                        eps = 1e-15, itmax = 5000)
+    test <- function(j) dr.coordinate.test(fit, reformulate(paste0("X", (1:4)[-j])), d = 2)$Test
+    sapply(1:4, test)"""
+    gap = r(code, X=X, y=y) - ccr.IRE().fit(X, y).predictor_tests(2).statistic
+    assert gap.between(-1e-6, 0.3).all(), gap
+
+
+def test_a_users_own_ire_agrees_in_any_units():
+    X, y = sample(7, 500, 6)
+    for A in (X, X * [1, 1e-9, 1e9, 1, 1, 1] + [0, 0, 0, 1e4, 0, 0]):
+        check = ccr.compare_with_r(ccr.IRE(), A, y)
+        assert (check.passed, check.ok) == (4, True), check

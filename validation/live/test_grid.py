@@ -21,8 +21,8 @@ class Checked(LiveR):
             now, then = (
                 (np.abs(value), np.abs(kept[key])) if key == "vectors" else (value, kept[key])
             )
-            # Where np's optimiser stops may depend on the platform.
-            tolerance = 1e-3 if routine == "np_cross_validation" else 1e-9
+            # Where an optimiser stops may depend on the platform.
+            tolerance = {"np_cross_validation": 1e-3, "dr_ire": 1e-5}.get(routine, 1e-9)
             slack = tolerance * np.nanmax(np.abs(then), initial=0)
             if not np.allclose(now, then, rtol=0, atol=slack, equal_nan=True):
                 self.stale.append((routine, key))

@@ -35,6 +35,31 @@ class MomentMethod(TermSelection, TakesWeights):
         matrix = (root * self.eigenvalues_) @ root.T
         return self.data_.widen(self.data_.widen(matrix, np.nan), np.nan, axis=0)
 
+    def predictor_tests(self, n_components: int | None = None) -> pd.DataFrame:
+        """For each term, the test that the response is independent of it given all the others.
+
+        A factor is one term. With `n_components`, `SIR` and `IRE` take that many directions as
+        given, and test that the term has no part in them (Cook, 2004; Cook and Ni, 2005). That is
+        the more powerful test if the number is right. It is NaN for a term without which there
+        would be fewer columns than directions.
+        """
+        if n_components is None:
+            return super().predictor_tests()
+        check_is_fitted(self)
+        check_option("n_components", n_components, Number(1, whole=True))
+        if n_components > self._most:
+            raise InputError(
+                f"n_components={n_components}, but this fit can have at most {self._most}."
+            )
+        terms = self.data_.terms
+        sizes = np.array([len(at) for at in terms.values()])
+        possible = np.flatnonzero(self.data_.p - sizes >= n_components)
+        columns = list(terms.values())
+        with serial_blas():
+            found = self._tests_given(int(n_components), [columns[k] for k in possible])
+        table = pd.DataFrame({"term": list(terms), "n_columns": sizes})
+        return table.join(pd.DataFrame(found, possible))
+
     def permutation_test(
         self, n_permutations: int = 999, n_dimensions: int = 4, random_state: Any = 0
     ) -> pd.DataFrame:
@@ -65,6 +90,13 @@ class MomentMethod(TermSelection, TakesWeights):
         table = {"dimension": np.arange(len(statistic)), "statistic": statistic}
         return pd.DataFrame(table | {"n_permutations": n_permutations, "p_value": p_value})
 
+    def _tests_given(self, d: int, columns: list[np.ndarray]) -> dict[str, np.ndarray]:
+        """The statistic and the p-value of each set of columns, given d directions."""
+        raise InputError(
+            "Tests of predictors given the number of directions are for SIR without groups, and "
+            "for IRE. Leave out n_components."
+        )
+
     def _repeats(self) -> np.ndarray:
         data = self.data_
         if data.weights is None:
@@ -91,7 +123,7 @@ class MomentMethod(TermSelection, TakesWeights):
 
         def rows() -> Iterator[dict[str, float]]:
             settled = False
-            for m in range(self.data_.p):
+            for m in range(self._most):
                 yield (row := {"dimension": m, **test(m)})
                 settled = settled or row["p_value"] >= self.alpha
                 if settled and m + 1 >= least:

@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...smoothing.scales import run_edges
 from ..base import chi_squared_test
 from ..directions import solve_directions
-from ..moments.chi_square import FourthMoments, slice_variance_p_values
+from ..moments.chi_square import FourthMoments, mixture_p_value, slice_variance_p_values
 from ..moments.sample import Sample, centre_within, slice_covariances, slice_means
 from ..moments.slicing import Slices, default_slice_count, distinct_values, slice_response
 from ..selection.scores import slice_test
@@ -26,7 +26,7 @@ _MOST_SLICED_VALUES = 2**27  # SAVE holds a p × p matrix for each slice.
 
 
 class Sliced(MomentMethod):
-    """The slices, which SIR and SAVE share."""
+    """The slices, which SIR, SAVE and IRE share."""
 
     takes_matrix_response = True
 
@@ -62,7 +62,7 @@ class Sliced(MomentMethod):
         if data.levels is not None:
             count = len(data.levels)
         elif self.n_slices == "auto":
-            count = min(default_slice_count(data.p), room // 2)
+            count = min(default_slice_count(data.p), self._most_auto_slices(data))
             count = max(2, count // (1 if groups is None else groups.n_slices))
         else:
             count = int(self.n_slices)
@@ -75,6 +75,9 @@ class Sliced(MomentMethod):
                 f"{self.n_slices_ + data.p} rows, and there are {data.total_weight:g}. "
                 "Use fewer slices, groups or predictors."
             )
+
+    def _most_auto_slices(self, data: ModelData) -> int:
+        return (int(data.total_weight) - data.p) // 2
 
     def _facts(self) -> dict[str, Any]:
         return {"n_slices": self.n_slices_}
@@ -194,6 +197,22 @@ class SIR(Sliced):
 
     def _make_term_test(self) -> TermTest:
         return slice_test(self._sample, self._slices, self._groups)
+
+    def _tests_given(self, d: int, columns: list[np.ndarray]) -> dict[str, np.ndarray]:
+        if self._groups is not None:
+            return super()._tests_given(d, columns)
+        values, vectors = self.eigenvalues_[: self._most].clip(0, 1), self.spectrum_.vectors
+
+        def leading_without(at: np.ndarray) -> float:
+            # A term's rows of the eigenvectors span its innovation, in the directions' scores.
+            lost = np.linalg.qr(vectors[at].T)[0][: len(values)] * np.sqrt(values)[:, None]
+            return np.linalg.eigvalsh(np.diag(values) - lost @ lost.T)[-d:].sum()
+
+        fall = values[:d].sum() - np.array([leading_without(at) for at in columns])
+        statistic, left = self._sample.size * fall.clip(min=0.0), 1 - values[:d]
+        sizes = np.array([len(at) for at in columns])
+        p_value = mixture_p_value(statistic, sizes * left.sum(), sizes * (left @ left))
+        return {"statistic": statistic, "p_value": p_value}
 
     def _influence(self) -> Influence:
         labels, means = self._slices.labels(), self._means @ self.spectrum_.vectors

@@ -72,7 +72,7 @@ def slice_means(sample: Sample, slices: Slices) -> np.ndarray:
     if sample.weights is None:
         return cell_means(sample.X, sample.mean, *slices)
     weights = sample.weights
-    return _over_slices(lambda rows: weights[rows] @ sample.centred(rows), sample, slices)
+    return average_over_slices(lambda rows: weights[rows] @ sample.centred(rows), sample, slices)
 
 
 def slice_covariances(sample: Sample, slices: Slices) -> np.ndarray:
@@ -84,14 +84,15 @@ def slice_covariances(sample: Sample, slices: Slices) -> np.ndarray:
             [sample.weighted(np.ones(len(rows)), rows) @ block, sample.gram(block, rows)]
         )
 
-    both = _over_slices(moments, sample, slices)
+    both = average_over_slices(moments, sample, slices)
     return both[:, 1:] - both[:, 0, :, None] * both[:, 0, None, :]
 
 
-def _over_slices(
-    work: Callable[[np.ndarray], np.ndarray], sample: Sample, slices: Slices
+def average_over_slices(
+    work: Callable[[np.ndarray], np.ndarray], sample: Sample, slices: Slices, width: int = 0
 ) -> np.ndarray:
-    p = sample.X.shape[1]
+    """`work` summed over each slice's rows, over its size. It may hold `width` values a row."""
+    p = max(sample.X.shape[1], width)
     sums = map_tasks(
         lambda part: total(work(slices.order[block]) for block in blocks(part, p)),
         [slice(start, stop) for start, stop in pairwise(slices.edges.tolist())],

@@ -1,6 +1,6 @@
 """Cutting a response into slices of nearly equal size, by the rule of R's dr."""
 
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +64,9 @@ def slice_response(
     root of `n_slices` rounded up. With `within`, each of its slices is cut on its own.
     """
     columns = y.reshape(len(y), -1).T
-    each = next(m for m in count(1) if m ** len(columns) >= n_slices)
+    n_slices = min(n_slices, len(y) ** len(columns))  # That already gives each value its own.
+    nearest = round(n_slices ** (1 / len(columns)))
+    each = nearest + (nearest ** len(columns) < n_slices)
     for column in columns:
         within = (
             _cut(column, each, weights)
@@ -92,12 +94,8 @@ def _cut(y: np.ndarray, n_slices: int, weights: np.ndarray | None) -> Slices:
     def end_of_tie(at: int) -> int:
         return int(ordered.searchsorted(ordered[at], "right"))
 
-    # Few distinct values get a slice each.
-    edges = [0]
-    while edges[-1] < n and len(edges) <= n_slices:
-        edges.append(end_of_tie(edges[-1]))
-    if edges[-1] == n:
-        return Slices(order, np.array(edges))
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < n_slices:  # Few values get a slice each.
+        return Slices(order, run_edges(ordered))
 
     edges = [0]
     if weights is None:
