@@ -5,7 +5,9 @@ So the results depend on neither the number of workers nor the backend.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral
+from operator import call
 from typing import TypeVar
 
 import numpy as np
@@ -63,14 +65,18 @@ def replicate_each(
     `n_jobs` is joblib's: −1 uses every core, and None one, unless `joblib.parallel_config` has
     chosen a backend such as Dask's.
     """
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, wrap_non_picklable_objects
+    from joblib.parallel import get_active_backend
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     seeds = generator(random_state).spawn(len(items))
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_run)(work, item, rng) for item, rng in zip(items, seeds, strict=True)
-    )
+    tasks = [partial(_run, work, item, rng) for item, rng in zip(items, seeds, strict=True)]
+    streams = get_active_backend()[0].supports_return_generator
+    if not streams:  # The multiprocessing backend, which cannot pickle a closure either.
+        tasks = [wrap_non_picklable_objects(task, keep_wrapper=False) for task in tasks]
+    parallel = Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list")
+    results = parallel(delayed(call)(task) for task in tasks)
     return list(progress.track(results, total=len(items), label=label))
 
 

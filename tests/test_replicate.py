@@ -28,6 +28,10 @@ def test_workers_give_the_same_numbers():
     assert os.getpid() not in {process for process, _ in shared}
     with joblib.parallel_config(backend="threading", n_jobs=2):
         assert replicate(work, 6) == alone
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        forked = replicate(work, 6)
+    assert [result for _, result in forked] == [result for _, result in alone]
+    assert os.getpid() not in {process for process, _ in forked}
 
 
 @pytest.mark.parametrize("options", [{"n_jobs": 0}, {"n_jobs": "two"}, {"random_state": -1}])

@@ -5,11 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csc_array
 
+from ...data.moments import column_means, squares
+from ...smoothing.scales import sort_values
 from ...threads import blocks
 
 # An (n, k) array, or a function from a slice of the rows to that part of it.
 Rows = np.ndarray | Callable[[slice], np.ndarray]
 
+_ODD_PART = 1e-6
 _LEAST_BLOCK = 8192  # Rows. Smaller blocks spend their time on setting up the sparse product.
 
 
@@ -59,17 +62,23 @@ def _indicators(codes: np.ndarray, n_groups: int, weights: np.ndarray | None) ->
 def content_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The rows in an order that their values decide: by the response, and then by the predictors.
 
-    Ties are broken by standardised values, so the predictors' units have no say either.
+    Ties are broken by a sum over standardised values, so neither the predictors' units nor their
+    order has a say.
     """
     response = y.reshape(len(y), -1)
-    order = np.argsort(response[:, 0], kind="stable")
-    if np.diff(response[order, 0]).all():
+    order, ordered = sort_values(np.ascontiguousarray(response[:, 0]))
+    if (ordered[1:] != ordered[:-1]).all():
         return order
-    mean, sd = X.mean(axis=0), X.std(axis=0)
+    mean = column_means(X)
+    sd = np.sqrt(squares(X, mean) / len(X))
     sd[sd == 0] = 1.0
-    keys, slopes = np.empty((2, len(X))), np.sqrt(np.arange(2.0, X.shape[1] + 2) + np.pi)
+    key = np.empty(len(X))
     for rows in blocks(slice(0, len(X)), X.shape[1]):
         z = (X[rows] - mean) / sd
-        keys[:, rows] = z @ slopes, np.einsum("ij,ij->i", z, z)
+        # The small odd part parts mirrored rows, and moves few others if a sign is reversed.
+        key[rows] = np.einsum("ij,ij->i", z, z + _ODD_PART)
     # Rounding hides the last bits, which depend on the order in which the means were summed.
-    return np.lexsort((*keys.round(7), *response.T[::-1]))
+    order = sort_values(key.round(8))[0]
+    for column in response.T[::-1]:
+        order = order[sort_values(column[order])[0]]
+    return order

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data.columns import as_factor, as_frame, read_values
+from ...data.columns import as_factor, as_frame, read_values, require_column
 from ...data.design import Roles
-from ...data.expressions import Expression, tokenize
 from ...engine.variances.axis import later_steps
 from ...errors import InputError
 from .lagging import LaggedData, apart, history, response_columns, stack_lags
@@ -34,9 +33,8 @@ def lag_new_rows(
         size, rows = len(now), np.arange(len(now))
     else:
         X = as_frame(X)
-        complete = X.filter(getattr(data.design, "needs", [])).notna().all(axis=1)
-        size, rows = len(X), np.flatnonzero(complete)
-        now, roles = encode(X.iloc[rows])
+        now, roles, rows = data.series.encode_complete(X)
+        size = len(X)
     reach = data.order.reach
     response = _new_response(data, X, y, size)[rows] if reach else np.zeros(len(rows))
     steps = _steps(data, roles, rows) if reach else rows
@@ -68,9 +66,10 @@ def _new_response(data: LaggedData, X: Any, y: Any, n: int) -> np.ndarray:
     """The response of new rows as the fit's numbers, with NaN where it is missing."""
     if y is not None:
         values = read_values(pd.Series(np.ravel(y)), data.response)
-    elif data.formula is not None:
-        source = data.formula[: next(t.start for t in tokenize(data.formula) if t.value == "~")]
-        values = Expression.parse(source.strip(), X.columns).values(X)
+    elif (response := getattr(data.design, "response", None)) is not None:
+        for name in response.columns:
+            require_column(name, X.columns)
+        values = response.values(X)
     else:
         raise InputError("The response's own past is a predictor. Pass y as well as X.")
     if len(values) != n:
