@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import condcov_report as ccr
 from condcov_report.reduction.sparse import path as sparse_path
-from condcov_report.reduction.sparse import scoring as sparse_directions
+from condcov_report.reduction.sparse import rows as sparse_rows
 from condcov_report.reduction.sparse import solver as sparse_solver
 from condcov_report.reporting.sections import sparse as sparse_section
 from condcov_report.reporting.wording import plain
@@ -50,7 +50,7 @@ def test_every_net_and_its_refit_equal_scikit_learns():
 def test_grouped_terms_meet_the_optimality_conditions():
     Z, y = standardised()
     edges = np.arange(0, 151, 3)
-    Z = sparse_directions._standardise(Z, edges)[0]
+    sparse_rows.standardise(Z, edges)
     nets = sparse_path.ElasticNets(Z, edges, y, np.ones((1, 80), bool), np.array([0.3]))
     nets.solve(0.12)
     b = np.zeros(150)
@@ -91,7 +91,7 @@ def test_noise_has_no_direction():
 
 
 def test_on_tall_data_a_subsample_gives_the_null_distribution(monkeypatch):
-    monkeypatch.setattr(sparse_directions, "_MOST_SHUFFLED", 200)
+    monkeypatch.setattr(sparse_rows, "MOST_SHUFFLED", 200)
     fits = [
         ccr.SparseSIR(n_components=0).fit(sample(1000, 9, s)[0], sample(1000, 9, 999 + s)[1])
         for s in range(100)
@@ -229,3 +229,29 @@ def test_the_solver_converges_on_spectra():
     X = amounts @ peaks + 1e-3 * rng.standard_normal((60, 400))
     y = amounts[:, 2] - amounts[:, 5] + 0.05 * rng.standard_normal(60)
     assert abs(np.corrcoef(ccr.SparseSIR().fit(X, y).scores()[:, 0], y)[0, 1]) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "heaviest", "classes"),
+    # Wide; classes; repeats that are condensed and weights that are not; both condensed.
+    [(80, 120, 3, False), (150, 8, 4, True), (900, 4, 20, False), (4500, 4, 3, False)],
+)
+def test_weights_equal_repeated_rows(n, p, heaviest, classes):
+    rng = np.random.default_rng(n)
+    X, weights = rng.standard_normal((n, p)), rng.integers(0, heaviest + 1, n)
+    weights[0] = 1 if n < 1000 else 450  # More than two rounds of the cells.
+    y = X[:, 0] + 0.1 * X[:, 3] + np.exp(X[:, 1]) * rng.standard_normal(n) / 2
+    y = np.array(["a", "b", "c"])[np.digitize(y, [-0.5, 0.5])] if classes else y.round(2)
+    weighted = ccr.SparseSIR(n_components=2).fit(X, y, weights)
+    repeated = ccr.SparseSIR(n_components=2).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    for name in ("loadings", "eigenvalues", "dimension_test", "selection", "path"):
+        pd.testing.assert_frame_equal(weighted.tables()[name], repeated.tables()[name], rtol=1e-6)
+
+
+def test_fractional_weights_count_as_parts_of_rows():
+    X, y = ccr.designs.S1.sample(150, 0)
+    parts = np.random.default_rng(0).random(150)
+    split = ccr.SparseSIR().fit(np.vstack([X, X]), np.tile(y, 2), np.append(parts, 1 - parts))
+    np.testing.assert_allclose(split.components_, ccr.SparseSIR().fit(X, y).components_, atol=1e-8)
+    with pytest.raises(ccr.InputError, match="weights sum to 1,"):
+        ccr.SparseSIR().fit(X, y, np.full(150, 1 / 150))

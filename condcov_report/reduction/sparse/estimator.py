@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ...base import Number, check_option, declares_options
+from ...base import Number, TakesWeights, check_option, declares_options
 from ...base.options import POSITIVE
 from ...data import ModelData
 from ...errors import InputError
@@ -20,7 +20,7 @@ _LISTED_FREQUENCY = 0.2  # A term that was passed over is listed if half-samples
 
 
 @declares_options
-class SparseSIR(Reduction):
+class SparseSIR(Reduction, TakesWeights):
     """Inverse regression that selects its predictors, by a group elastic net and a ridge refit.
 
     Parameters
@@ -112,7 +112,12 @@ class SparseSIR(Reduction):
         """Any number will do: no p × p matrix is formed."""
 
     def _fit(self, data: ModelData) -> None:
-        self._require_size(data, 2 * FOLDS)
+        self._require_size(data, 2 * FOLDS if data.weights is None else 3)
+        if data.total_weight < 2 * FOLDS:
+            raise InputError(
+                f"The weights sum to {data.total_weight:g}, and count as that many rows; "
+                f"{2 * FOLDS} are needed. Scale them to sum to the sample's size."
+            )
         automatic = self.n_components == "auto"
         if automatic and self.alpha < 5 / (PERMUTATIONS + 1):
             raise InputError(
@@ -124,6 +129,7 @@ class SparseSIR(Reduction):
             data.y,
             list(data.terms.values()),
             generator(self.random_state),
+            weights=data.weights,
             categorical=data.levels is not None,
             n_components=None if automatic else int(self.n_components),
             alpha=self.alpha,

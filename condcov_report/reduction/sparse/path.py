@@ -58,8 +58,9 @@ class ElasticNets:
     ----------
     Z : (n, p) centred columns. Within a term, ZᵀZ/n is at most the identity.
     edges : (terms + 1,) the first column of each term, and then p.
-    subsets : (subsets, n) True for the rows that a net is fitted to.
+    subsets : (subsets, n) each row's weight in the subset that a net is fitted to.
     ridges : rising. A larger one selects more, and is given up once it selects too many columns.
+    size : the weight of all rows, which is n by default.
     """
 
     def __init__(
@@ -69,11 +70,14 @@ class ElasticNets:
         y: np.ndarray,
         subsets: np.ndarray,
         ridges: np.ndarray,
+        size: float | None = None,
     ) -> None:
         self.Z, self.edges, self.y, self.ridges = Z, edges, y, ridges
-        self.weights = subsets / subsets.sum(axis=1, keepdims=True)
+        self.size, totals = size or len(y), subsets.sum(axis=1)
+        self.weights = subsets / totals[:, None]
+        self.steps = self.size / totals  # No term's Gram matrix exceeds this.
         self.sizes = np.diff(edges)
-        self.most = min(len(y) // 2, _MOST_SELECTED)
+        self.most = min(round(self.size) // 2, _MOST_SELECTED)
         self.converged = True
         self.terms = self.columns = np.empty(0, dtype=np.int64)
         self.working = Z[:, :0]
@@ -82,13 +86,14 @@ class ElasticNets:
         self.coefficients = np.empty((len(subsets), len(ridges), 0))
         self.pull = self._pull(self.coefficients[:, :1])
         self.entry = float(self.pull.max())
-        if Z.shape[1] <= min(len(y) // 10, _ALL_AT_ONCE):  # From here on, no step reads the rows.
+        if Z.shape[1] <= min(
+            self.size // 10, _ALL_AT_ONCE
+        ):  # From here on, no step reads the rows.
             self._admit(np.arange(len(self.sizes)))
             self.pull[:] = 0.0
 
     def solve(self, penalty: float) -> np.ndarray:
         """Which of `columns` each net selects: shape (subsets, ridges, columns)."""
-        steps = len(self.y) * self.weights.max(axis=1)  # No term's Gram matrix exceeds this.
         while True:
             # Among many near-duplicates all pull at once, and the first few satisfy the rest.
             wanted = np.flatnonzero(self.pull > _STEP * penalty)
@@ -96,7 +101,7 @@ class ElasticNets:
             self._admit(wanted[: max(50, len(self.terms))])
             edges = np.concatenate([[0], self.sizes[self.terms].cumsum()])
             self.converged &= minimise(
-                self.gram, self.cross, edges, steps, self.ridges, penalty, self.coefficients
+                self.gram, self.cross, edges, self.steps, self.ridges, penalty, self.coefficients
             )
             sparse = np.count_nonzero(self.coefficients[0], axis=1) <= self.most
             self.keep_ridges(int(np.append(sparse, False).argmin()))
@@ -116,7 +121,7 @@ class ElasticNets:
             kept = np.flatnonzero(selected[subset, ridge])
             if kept.size:
                 gram = self.gram[subset].take(kept, 0).take(kept, 1)
-                gram.flat[:: kept.size + 1] += self.ridges[ridge] + _LEAST_RIDGE * 200 / len(self.y)
+                gram.flat[:: kept.size + 1] += self.ridges[ridge] + _LEAST_RIDGE * 200 / self.size
                 refitted[subset, ridge, kept] = dposv(gram, self.cross[subset, kept])[1]
         return refitted
 
@@ -149,7 +154,7 @@ class ElasticNets:
         gram[:, :old, :old] = self.gram
         for subset, weights in enumerate(self.weights):
             rows = self.working.compress(weights > 0, axis=0)
-            gram[subset, old:] = rows[:, old:].T @ rows / len(rows)
+            gram[subset, old:] = rows[:, old:].T * weights[weights > 0] @ rows
         gram[:, :old, old:] = gram[:, old:, :old].transpose(0, 2, 1)
         self.gram = gram
         self.cross = (self.weights * self.y) @ self.working
@@ -160,22 +165,22 @@ def cross_validate(
     Z: np.ndarray,
     edges: np.ndarray,
     y: np.ndarray,
-    folds: np.ndarray,
+    training: np.ndarray,
     penalty: float | None = None,
     ridge: float | None = None,
 ) -> SparseFit:
     """Regress y, of mean 0 and variance 1, on Z. Penalties left as None are cross-validated.
 
-    `folds` gives each row's fold. A direction has no scale, so each fold's prediction is rescaled
-    to fit its training rows: a large ridge is judged by its direction, not by its shrinkage.
+    `training` holds the rows' weights in all the data, and then without each fold. A direction has
+    no scale, so each fold's prediction is rescaled to fit its training rows: a large ridge is
+    judged by its direction, not by its shrinkage.
     """
-    n = len(y)
-    training = folds != np.arange(-1, folds.max() + 1)[:, None]  # The first subset is every row.
+    n = float(training[0].sum())
     ridges = np.array(RIDGES if ridge is None else [float(ridge)])
-    nets = ElasticNets(Z, edges, y, training, ridges)
-    shares = training.mean(axis=1)[1:, None]
+    nets = ElasticNets(Z, edges, y, training, ridges, n)
+    shares = training.sum(axis=1)[1:, None] / n
     tried: list[_Candidate] = []
-    for step, value in enumerate(_penalties(_entry(Z, edges, y), penalty)):
+    for step, value in enumerate(_penalties(_entry(Z, edges, y * training[0] / n), penalty)):
         refitted = nets.refit(nets.solve(value))
         errors = _held_out_errors(nets, refitted, shares)
         for net, (error, b) in enumerate(zip(errors, refitted[0], strict=True)):
@@ -224,9 +229,9 @@ def _is_hopeful(now: _Candidate, tried: list[_Candidate]) -> bool:
     return now.size <= best.size + _SURPLUS or now.explained >= best.explained
 
 
-def _entry(Z: np.ndarray, edges: np.ndarray, y: np.ndarray) -> float:
-    """The penalty at which the first term enters."""
-    squares = np.add.reduceat(np.square(y @ Z / len(y)), edges[:-1]) / np.diff(edges)
+def _entry(Z: np.ndarray, edges: np.ndarray, weighted: np.ndarray) -> float:
+    """The penalty at which the first term enters, from y times each row's share of the weight."""
+    squares = np.add.reduceat(np.square(weighted @ Z), edges[:-1]) / np.diff(edges)
     return float(np.sqrt(squares.max()))
 
 
@@ -241,7 +246,12 @@ def _penalties(entry: float, last: float | None, ratio: float = _STEP) -> Iterat
 
 
 def reselect(
-    Z: np.ndarray, edges: np.ndarray, y: np.ndarray, fit: SparseFit, subsets: np.ndarray
+    Z: np.ndarray,
+    edges: np.ndarray,
+    y: np.ndarray,
+    fit: SparseFit,
+    subsets: np.ndarray,
+    size: float,
 ) -> np.ndarray:
     """The columns of as many terms as the fit has, chosen anew on each subset: (subsets, p).
 
@@ -252,7 +262,7 @@ def reselect(
 
     def choose(start: int) -> None:
         chosen = selected[start : start + 10]
-        nets = ElasticNets(Z, edges, y, subsets[start : start + 10], np.array([fit.ridge]))
+        nets = ElasticNets(Z, edges, y, subsets[start : start + 10], np.array([fit.ridge]), size)
         for penalty in _penalties(nets.entry, None, _STEP**2):
             nets.solve(penalty)
             starts = nets.sizes[nets.terms].cumsum() - nets.sizes[nets.terms]

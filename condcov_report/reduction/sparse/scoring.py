@@ -9,16 +9,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from ...smoothing.scales import rank_scale
 from .path import SparseFit, cross_validate, reselect
+from .rows import FOLDS, HALF_SAMPLES, Rows, Shuffler, arrange, standardise
 
-FOLDS = 5
+__all__ = ["FOLDS", "HALF_SAMPLES", "PERMUTATIONS", "SparseDirections", "sparse_directions"]
+
 PERMUTATIONS = 199
-HALF_SAMPLES = 50
 _ENOUGH = 20
-_MOST_SHUFFLED = 4000
 _STRONGEST = 5  # The test looks at this many columns, those that vary most with the response.
 
 
@@ -32,31 +30,13 @@ class SparseDirections(NamedTuple):
     emptied: bool  # The search ended because a regression selected nothing.
 
 
-def response_basis(y: np.ndarray, categorical: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal centred functions of y, shape (n, K), and the weight of each in the test.
-
-    For numbers they are the normal scores and cosines of the rank, the smooth ones weighted most.
-    """
-    if categorical:
-        functions = (y[:, None] == np.unique(y)[1:]).astype(float)
-        weights = np.ones(functions.shape[1])
-    else:
-        rank = rank_scale(y)
-        count = min(int(np.clip(round(len(y) ** (1 / 3)), 2, 10)), len(np.unique(y)) - 1)
-        waves = np.cos(np.pi * rank[:, None] * np.arange(2, count + 1))
-        functions = np.column_stack([ndtri(rank), waves])
-        weights = np.arange(1, count + 1) ** -0.5
-    basis, triangle = np.linalg.qr(functions - functions.mean(axis=0))
-    distinct = np.abs(triangle.diagonal()) > 1e-8  # On few values, two cosines may coincide.
-    return basis[:, distinct], weights[distinct]
-
-
 def sparse_directions(
     X: np.ndarray,
     y: np.ndarray,
     terms: Sequence[np.ndarray],
     rng: np.random.Generator,
     *,
+    weights: np.ndarray | None = None,
     categorical: bool = False,
     n_components: int | None = None,
     alpha: float = 0.05,
@@ -68,49 +48,49 @@ def sparse_directions(
     `terms` holds each term's column positions. Fewer directions come back than were asked for
     when the response has no function left, or the penalty selects nothing.
     """
-    n, p = X.shape
+    p = X.shape[1]
     columns = np.concatenate(terms)
     edges = np.concatenate([[0], np.cumsum([len(term) for term in terms])])
-    Z, scales, blocks = _standardise(X[:, columns], edges)
-    # Folds and permutations go by an order that row order, column order and units do not touch.
-    order = np.lexsort([np.einsum("ij,ij->i", Z, Z).round(6), _class_key(y, Z, categorical)])
-    Z, y = Z[order], y[order]
-    folds = np.arange(n) % FOLDS
-    basis, weights = response_basis(y, categorical)
-    units = min(n, _MOST_SHUFFLED)  # Rows, or on tall data groups of rows dealt out like the folds.
-    halves = rng.permuted(np.tile(np.arange(units) < units // 2, (HALF_SAMPLES, 1)), axis=1)
-    halves = np.tile(halves, n // units + 1)[:, :n]
+    Z = X.take(columns, axis=1)
+    scales, blocks = standardise(Z, edges, weights)
+    rows, shuffler, importance = arrange(Z, y, weights, categorical, rng)
+    Z, basis, mass = rows.Z, rows.basis, rows.mass
+    size = mass.sum()
 
-    free = np.eye(len(weights))  # Orthonormal combinations of the basis that no index has used.
+    def unit_score(combination: np.ndarray) -> np.ndarray:
+        return basis @ combination * np.sqrt(size / (combination @ combination or 1.0))
+
+    free = np.eye(len(importance))  # Orthonormal combinations of the basis that no index has used.
     found: list[np.ndarray] = []
     removed: list[np.ndarray] = []  # Z's regression on each index, which has been taken out of Z.
     fits, tests, emptied = [], [], False
     selected = np.zeros((HALF_SAMPLES, p), dtype=bool)
     while free.shape[1] and len(found) < len(columns):
-        values, vectors = np.linalg.eigh(free.T * weights**2 @ free)
-        functions = basis @ free @ vectors * np.sqrt(values)
-        statistic, p_value, score = _test(Z, functions, rng)
+        values, vectors = np.linalg.eigh(free.T * importance**2 @ free)
+        statistic, p_value, leading = _test(rows, shuffler, free @ vectors * np.sqrt(values), rng)
+        score = unit_score(leading)
         tests.append((statistic, p_value))
         # Later tests follow a selection, and reject a little too often.
         level = alpha / 5 if found else alpha
         if len(found) == n_components or (n_components is None and p_value > level):
             break
-        fit = cross_validate(Z, edges, score, folds, penalty, ridge)
+        fit = cross_validate(Z, edges, score, rows.training, penalty, ridge)
         if fit.coefficients.any():
-            score = _unit(basis @ (free @ (free.T @ (basis.T @ (Z @ fit.coefficients)))))
-            fit = cross_validate(Z, edges, score, folds, penalty, ridge)
+            score = unit_score(free @ (free.T @ (Z @ fit.coefficients * mass @ basis)))
+            fit = cross_validate(Z, edges, score, rows.training, penalty, ridge)
         if emptied := not fit.coefficients.any():
             break
         fits.append(fit)
-        selected |= reselect(Z, edges, score, fit, halves)
-        new = fit.coefficients / np.std(Z @ fit.coefficients, ddof=1)
+        selected |= reselect(Z, edges, score, fit, rows.halves, size)
+        new = fit.coefficients / np.sqrt(mass @ (Z @ fit.coefficients) ** 2 / (size - 1))
         found.append(
             new - sum(old * (part @ new) for old, part in zip(found, removed, strict=True))
         )
         index = Z @ new
-        removed.append(index @ Z / (index @ index))
+        removed.append(index * mass @ Z / (size - 1))
         Z -= np.outer(index, removed[-1])
-        used = free.T @ (basis.T @ index)
+        shuffler.Z -= np.outer(shuffler.Z @ new, removed[-1])
+        used = free.T @ (index * mass @ basis)
         free = free @ np.linalg.svd(used[:, None])[0][:, 1:]
 
     standardised = np.reshape(found, (len(found), p))
@@ -122,79 +102,38 @@ def sparse_directions(
     return SparseDirections(directions, fits, np.array(tests), frequency, emptied)
 
 
-def _standardise(
-    Z: np.ndarray, edges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, list[tuple[slice, np.ndarray]]]:
-    """Centre and scale Z in place, and whiten each term, so that a factor's baseline is moot."""
-    Z -= Z.mean(axis=0)
-    scales = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
-    Z /= scales
-    blocks = []
-    for start in np.flatnonzero(np.diff(edges) > 1):
-        term = slice(edges[start], edges[start + 1])
-        values, vectors = np.linalg.eigh(Z[:, term].T @ Z[:, term] / len(Z))
-        whitening = vectors * np.where(values > 1e-10, values, np.inf) ** -0.5 @ vectors.T
-        Z[:, term] = Z[:, term] @ whitening
-        blocks.append((term, whitening))
-    # Whitening leaves a rotation open, which the test would see. The rows' lengths settle it.
-    lengths = np.einsum("ij,ij->i", Z, Z)
-    for term, whitening in blocks:
-        rotation = np.linalg.eigh(Z[:, term].T * lengths @ Z[:, term])[1]
-        Z[:, term] = Z[:, term] @ rotation
-        whitening @= rotation
-    return Z, scales, blocks
-
-
-def _class_key(y: np.ndarray, Z: np.ndarray, categorical: bool) -> np.ndarray:
-    """y or, for classes, a number for each that does not depend on what they are called."""
-    if not categorical:
-        return y
-    codes = y.astype(int)
-    return np.bincount(codes, np.einsum("ij,ij->i", Z, Z))[codes]
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    return values / (np.sqrt(np.mean(values**2)) or 1.0)
-
-
 def _test(
-    Z: np.ndarray, functions: np.ndarray, rng: np.random.Generator
+    rows: Rows, shuffler: Shuffler, combinations: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float, np.ndarray]:
-    """Permutation test that no column of Z varies with these functions of the response.
+    """Permutation test that no column of Z varies with these combinations of the basis.
 
     The statistic is the largest eigenvalue of Cov(E[Z|y]) among the strongest few columns. Returns
-    it, its p-value, and the function of the response that its eigenvector stands for.
+    it, its p-value, and the combination that its eigenvector stands for.
     """
-    n, p = Z.shape
-    count = functions.shape[1]
+    p, size = rows.Z.shape[1], rows.mass.sum()
     strongest = min(_STRONGEST, p)
 
-    def spread(columns: np.ndarray, scale: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        shuffled = functions[rows].transpose(0, 2, 1).reshape(-1, len(columns))
-        cross = (shuffled @ columns).reshape(len(rows), count, p) * scale
+    def spread(cross: np.ndarray) -> np.ndarray:
         top = np.argpartition(np.einsum("bkj,bkj->bj", cross, cross), -strongest)[:, -strongest:]
         cross = np.take_along_axis(cross, top[:, None], axis=2)
         return cross @ cross.transpose(0, 2, 1)
 
-    def scale_of(columns: np.ndarray) -> np.ndarray:
-        squares = np.einsum("ij,ij->j", columns, columns)
+    def scale_of(columns: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        squares = np.einsum("i,ij,ij->j", mass, columns, columns)
         # An index may have used a column up.
-        return np.sqrt(n / np.where(squares > 1e-10 * len(columns), squares, np.inf))
+        return np.sqrt(size / np.where(squares > 1e-10 * mass.sum(), squares, np.inf))
 
-    values, vectors = np.linalg.eigh(spread(Z, scale_of(Z), np.arange(n)[None])[0])
-    score = _unit(functions @ vectors[:, -1])
-    if n > _MOST_SHUFFLED:  # By then the null distribution no longer depends on n.
-        Z = Z[rng.choice(n, _MOST_SHUFFLED, replace=False)]
-        Z -= Z.mean(axis=0)
-    scale = scale_of(Z)
-    batch = int(np.clip(2**20 // (count * max(len(Z), p)), 1, 20))
+    observed = (rows.basis @ combinations).T * rows.mass @ rows.Z * scale_of(rows.Z, rows.mass)
+    values, vectors = np.linalg.eigh(spread(observed[None])[0])
+    score = combinations @ vectors[:, -1]
+    Z, turn = shuffler.Z, shuffler.to_basis @ combinations
+    scale = scale_of(Z, np.ones(len(Z)))
+    batch = int(np.clip(2**20 // (len(turn) * max(len(Z), p)), 1, 20))
     null: list[float] = []
     while len(null) < PERMUTATIONS:
-        size = min(batch, PERMUTATIONS - len(null))
-        rows = [
-            rng.permutation(n) if len(Z) == n else rng.integers(n, size=len(Z)) for _ in range(size)
-        ]
-        null.extend(np.linalg.eigvalsh(spread(Z, scale, np.array(rows)))[:, -1])
+        drawn = turn.T @ shuffler.draw(min(batch, PERMUTATIONS - len(null)), rng).mT
+        cross = (drawn.reshape(-1, len(Z)) @ Z * scale).reshape(len(drawn), -1, p)
+        null.extend(np.linalg.eigvalsh(spread(cross))[:, -1])
         larger = np.flatnonzero(np.array(null) >= values[-1] * (1 - 1e-9))
         if len(larger) >= _ENOUGH:  # Besag and Clifford's stop: a large p-value is known early.
             return values[-1], _ENOUGH / (larger[_ENOUGH - 1] + 1), score
