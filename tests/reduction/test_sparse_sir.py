@@ -255,3 +255,10 @@ def test_fractional_weights_count_as_parts_of_rows():
     np.testing.assert_allclose(split.components_, ccr.SparseSIR().fit(X, y).components_, atol=1e-8)
     with pytest.raises(ccr.InputError, match="weights sum to 1,"):
         ccr.SparseSIR().fit(X, y, np.full(150, 1 / 150))
+
+
+def test_weights_of_one_change_no_p_value_on_tall_data():
+    X, y = ccr.designs.independent(p=3).sample(4500, 0)
+    plain, weighted = (ccr.SparseSIR().fit(X, y, w).dimension_test_ for w in (None, np.ones(4500)))
+    assert plain.p_value[0] > 0.05
+    pd.testing.assert_frame_equal(plain, weighted)

@@ -116,7 +116,9 @@ def arrange(
     to_basis = np.eye(len(distinct))[:, distinct] @ np.linalg.inv(triangle)
     return (
         Rows(Z, functions @ to_basis, mass, *subsets),
-        Shuffler(shuffled, source, to_basis, None if weights is None else mass.cumsum(), permutes),
+        Shuffler(
+            shuffled, source, to_basis, None if weights is None else weights.cumsum(), permutes
+        ),
         importance[distinct],
     )
 
