@@ -18,14 +18,17 @@ _JITTERS = (1e-13, 1e-10, 1e-7)
 
 
 class Block(NamedTuple):
-    """Columns of a Gram matrix, and the root (columns, rank) of their prior, or None for none."""
+    """Columns of a Gram matrix, and the root (columns, rank) of their prior, or None for none.
+
+    A root of one dimension is the diagonal of a square one.
+    """
 
     places: np.ndarray
     root: np.ndarray | None = None
 
     @property
     def rank(self) -> int:
-        return len(self.places) if self.root is None else self.root.shape[1]
+        return len(self.places) if self.root is None else self.root.shape[-1]
 
 
 class Profile(NamedTuple):
@@ -38,11 +41,20 @@ class Profile(NamedTuple):
     strengths: np.ndarray  # (..., rank)
     pulls: np.ndarray  # (..., rank)
 
-    def at(self, ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fall in the penalised RSS and the rise in `log_det`: each (..., ratios)."""
+    def at(
+        self, ratios: np.ndarray, present: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The fall in the penalised RSS and the rise in `log_det`: each (..., ratios).
+
+        They are counted from the `present` ratios (...), by default from a fit without the block.
+        """
         inflation = 1 + ratios[..., None] * self.strengths[..., None, :]
-        gains = ratios * ((1 / inflation) @ self.pulls[..., None] ** 2)[..., 0]
-        return gains, np.log(inflation).sum(axis=-1)
+        squares, log_dets = self.pulls**2, np.log(inflation).sum(axis=-1)
+        if present is not None:
+            now = 1 + present[..., None] * self.strengths
+            squares, ratios = squares / now, ratios - present[..., None]
+            log_dets -= np.log(now).sum(axis=-1, keepdims=True)
+        return ratios * ((1 / inflation) @ squares[..., None])[..., 0], log_dets
 
 
 def profile_of(information: np.ndarray, score: np.ndarray) -> Profile:
@@ -63,12 +75,18 @@ def cholesky(matrix: np.ndarray) -> np.ndarray:
     return lower
 
 
+def _times(root: np.ndarray | None, values: np.ndarray) -> np.ndarray:
+    if root is None:
+        return values
+    return (root * values.T).T if root.ndim == 1 else root @ values
+
+
 def in_prior_coordinates(gram: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
     """The Gram matrix of each block's columns times its root, and then of the response."""
     matrix = gram
     for _ in range(2):
         parts = [
-            matrix.take(places, axis=0) if root is None else root.T @ matrix.take(places, axis=0)
+            _times(None if root is None else root.T, matrix.take(places, axis=0))
             for places, root in blocks
         ]
         matrix = np.concatenate([*parts, matrix[-1:]]).T
@@ -86,6 +104,7 @@ class Solution:
     penalised_rss : the residual sum of squares plus the penalty.
     log_det : log det(I + RᵀXᵀXR), for the penalised columns XR less their fit on the others.
         With `family.score(penalised_rss, n)`, it makes −2 log of the marginal likelihood.
+    pivots : the diagonal of the bordered system's Cholesky factor.
     penalised : which of the unknowns have a prior.
     """
 
@@ -99,7 +118,7 @@ class Solution:
         diagonal = np.arange(free, len(matrix) - 1)
         matrix[diagonal, diagonal] += 1.0
         self._lower = cholesky(matrix)
-        pivots = self._lower.diagonal()
+        self.pivots = pivots = self._lower.diagonal()
         self.penalised_rss = float(pivots[-1]) ** 2
         self.log_det = 2 * float(np.log(pivots[self.penalised]).sum())
 
@@ -146,7 +165,7 @@ class Solution:
         out, start = np.zeros((len(self._gram) - 1, *values.shape[1:])), 0
         for block in self.blocks:
             part = values[start : start + block.rank]
-            out[block.places] += part if block.root is None else block.root @ part
+            out[block.places] += _times(block.root, part)
             start += len(part)
         return out
 

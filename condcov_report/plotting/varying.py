@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..data.columns import is_date
 from ..errors import InputError, suggestion
-from ..varying.influence import cooks_distances
+from ..varying.influence import influence_of
 from ..varying.inputs import INTERCEPT
 from . import marks
 from .panel import MEDIUM, SMALL, Panel
@@ -140,7 +140,8 @@ def influence(model: "Model") -> list[Panel]:
     """Cook's distance against the index, with the influential rows numbered."""
 
     def draw(ax: Axes) -> None:
-        marks.scatter(ax, model.index_, cooks_distances(model.solution_.refit), color=GREY)
+        distances = influence_of(model.specification_, model.solution_).distances
+        marks.scatter(ax, model.index_, distances, color=GREY)
         top = model.influence(3).query("influential")
         ax.plot(top["index"], top["cooks_distance"], "o", color=VERMILION, markersize=3.5)
         for row, x, y in top[["row", "index", "cooks_distance"]].itertuples(index=False):

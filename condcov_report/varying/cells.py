@@ -1,112 +1,112 @@
 """The rows between neighbouring anchors, and their moments.
 
 A curve is held as its values at the anchors, joined by lines. A row at the share s of the way
-through its cell then enters every fit through d = (z, s·z), and a cell through the sum of d dᵀ.
+through its cell then enters every curve through d = (z, s·z), and a cell through the sum of d dᵀ.
 So after one pass over the rows, no fit's cost depends on their number.
 """
 
-from collections.abc import Callable, Iterator
-from copy import copy
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ..threads import blocks, map_tasks
+from ..engine.terms.bend import BendBasis
+from ..engine.terms.columns import Columns
+from ..engine.terms.scales import scale_of, spread_out, steps
+from ..threads import map_tasks, split_rows, total
 from .problem import Problem
 
-_THREADED_VALUES = 2**14  # In smaller cells, threads would only queue for the interpreter.
+_BLOCK_VALUES = 2**17  # A block of this many doubles fits a core's second cache.
+
+
+class Moments(NamedTuple):
+    """Weighted sums of products of d, whose z ends with the response, and of the bends' columns."""
+
+    cells: np.ndarray  # (cells, 2m, 2m) Σ d dᵀ
+    crossed: np.ndarray  # (cells, 2m, b) Σ d bᵀ
+    bends: np.ndarray  # (b, b) Σ b bᵀ over all the cells
 
 
 class Cells:
     """About `count` anchors among the index's own values, each the start of a cell.
 
-    The last cell holds the rows at the last anchor alone.
+    The last cell holds the rows at the last anchor alone. A row's entry in `places` is its cell's
+    number plus its share of the way through.
     """
 
     def __init__(self, problem: Problem, scale: str, count: int) -> None:
-        self.problem = problem
-        self.scale, positions = problem.scale(scale)
+        self.problem, index, counted = problem, problem.spec.index, problem.index_tally
+        self.scale, self.count = scale_of(scale, counted), min(count, len(counted.values))
+        positions = self.scale(counted.values)
         # On the raw scale, half quantiles and half equal steps: a long tail needs anchors too.
-        chosen = _spread_out((positions + problem.ranks.positions) / 2, count)
-        self.anchors = positions[chosen]
-        self.widths = np.append(np.diff(self.anchors), 0.0)
-        self.edges = problem.runs[np.append(chosen, -1)]
-        sizes = np.diff(self.edges)
-        self.shares = np.repeat(positions, np.diff(problem.runs))
-        self.shares -= np.repeat(self.anchors, sizes)
-        self.shares /= np.repeat(np.where(self.widths > 0, self.widths, 1.0), sizes)
-        self.mass = np.add.reduceat(problem.weights, self.edges[:-1])
-        mean_share = np.add.reduceat(problem.weights * self.shares, self.edges[:-1]) / self.mass
-        self.middles = self.anchors + self.widths * mean_share
+        chosen = spread_out((positions + scale_of("rank", counted).positions) / 2, count)
+        self.anchors, starts = positions[chosen], counted.values[chosen]
+        self.widths = steps(self.anchors)
+        self.places, widths = np.empty(len(index)), np.where(self.widths > 0, self.widths, 1.0)
+        sizes, self.mass, moved = np.zeros((3, len(starts)))
+        for block in row_blocks(slice(0, len(index)), 4):
+            rows = problem.order[block]
+            values, weights = index[rows], problem.weights[rows]
+            cell = starts.searchsorted(values, "right") - 1
+            share = np.minimum((self.scale(values) - self.anchors[cell]) / widths[cell], 1 - 1e-10)
+            self.places[rows] = cell + share
+            sizes += np.bincount(cell, minlength=len(starts))
+            self.mass += np.bincount(cell, weights, len(starts))
+            moved += np.bincount(cell, weights * share, len(starts))
+        self.edges = np.append(0, sizes.cumsum()).astype(np.intp)
+        self.middles = self.anchors + self.widths * moved / self.mass
+        # An anchor's mass is that of the rows on both sides, each by its nearness.
+        self.anchor_mass = self.mass - moved + np.roll(moved, 1)
 
-    def holding(self, problem: Problem) -> "Cells":
-        """The same cells for a problem with the same index and weights."""
-        cells = copy(self)
-        cells.problem = problem
-        vars(cells).pop("moments", None)
-        return cells
+    def moments(
+        self,
+        weights: np.ndarray,
+        response: np.ndarray,
+        columns: np.ndarray | None = None,
+        bends: Mapping[int, BendBasis] | None = None,
+    ) -> Moments:
+        """Of some columns, by default all, and of `bends`, whose keys are places among those."""
+        columns = np.arange(self.problem.columns) if columns is None else columns
+        filler, size = self.filler(len(columns) + 1, bends or {}), 2 * len(columns) + 2
+        sums = np.zeros((len(self.anchors), size, filler.width))
 
-    @cached_property
-    def moments(self) -> np.ndarray:
-        """Σ d dᵀ in each cell: shape (cells, 2m, 2m), for the m rows of `problem.Z`."""
-        return self.weighted(self.problem.weights)
+        def add(span: slice) -> np.ndarray:
+            among_bends = np.zeros((filler.width - size,) * 2)
+            for rows, parts in self.sorted_blocks(span, filler.width):
+                Z = self.problem.standardised(rows, columns)
+                Z[:, -1] = response[rows]
+                D = filler(Z, self.places[rows], np.sqrt(weights[rows]))
+                among_bends += D[:, size:].T @ D[:, size:]
+                for cell, part in parts:
+                    sums[cell] += D[part, :size].T @ D[part]
+            return among_bends
 
-    def weighted(self, weights: np.ndarray) -> np.ndarray:
-        """`moments` under other weights of the rows."""
-        size = 2 * len(self.problem.Z)
-        moments = np.zeros((len(self.anchors), size, size))
-        roots = np.sqrt(weights)
+        # Each task takes whole cells, so that no two add to the same sum.
+        starts = [task.start for task in split_rows(len(self.places), size)]
+        cuts = np.unique(self.edges[np.append(self.edges.searchsorted(starts), -1)]).tolist()
+        among_bends = total(map_tasks(add, [slice(a, b) for a, b in pairwise(cuts)]))
+        return Moments(sums[:, :, :size], sums[:, :, size:], among_bends)
 
-        def add(cell: int, rows: slice, d: np.ndarray) -> None:
-            d *= roots[rows]
-            moments[cell] += d @ d.T
+    def filler(self, m: int, bends: Mapping[int, BendBasis]) -> Columns:
+        """What makes d, and then the bends' columns, from m columns z."""
+        levels = np.tile(np.repeat([1.0, 0.0], m), (len(self.anchors), 1))
+        return Columns(np.tile(np.arange(m), 2), levels, bends, slopes=1 - levels)
 
-        self._each(add)
-        return moments
-
-    def evaluate(
-        self, coefficients: np.ndarray, forms: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each row: zᵀ times `coefficients` (anchors, m, k), and dᵀ F d for its cell's form."""
-        lines = joined(coefficients).transpose(0, 2, 1)
-        linear = np.empty((coefficients.shape[2], len(self.shares)))
-        quadratic = np.empty(len(self.shares))
-
-        def store(cell: int, rows: slice, d: np.ndarray) -> None:
-            linear[:, rows] = lines[cell] @ d
-            quadratic[rows] = np.einsum("ji,ji->i", forms[cell] @ d, d)
-
-        self._each(store)
-        return linear, quadratic
-
-    def _each(self, work: Callable[[int, slice, np.ndarray], None]) -> None:
-        Z, edges = self.problem.Z, self.edges.tolist()
-
-        def visit(cell: int) -> None:
-            for rows in blocks(slice(edges[cell], edges[cell + 1]), len(Z)):
-                z = Z[:, rows]
-                work(cell, rows, np.concatenate([z, z * self.shares[rows]]))
-
-        cells = range(len(self.anchors))
-        if Z.size > _THREADED_VALUES * len(cells):
-            map_tasks(visit, cells)
-        else:
-            for cell in cells:
-                visit(cell)
-
-    def rows(self, basis: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Blocks of rows, with the functions `basis` (anchors, k) at each: shape (k, rows)."""
-        cell = np.repeat(np.arange(len(self.anchors)), np.diff(self.edges))
-        slopes = steps(basis)
-        for rows in blocks(slice(0, len(cell)), len(self.problem.Z)):
-            yield rows, basis[cell[rows]].T + slopes[cell[rows]].T * self.shares[rows]
+    def sorted_blocks(
+        self, span: slice, width: int
+    ) -> Iterator[tuple[np.ndarray, list[tuple[int, slice]]]]:
+        """Blocks of rows in the index's order, each with its cells and their parts of it."""
+        for block in row_blocks(span, width):
+            first, last = self.edges.searchsorted([block.start, block.stop - 1], "right")
+            cuts = (self.edges[first - 1 : last + 1] - block.start).clip(0).tolist()
+            parts = [(first - 1 + k, slice(a, b)) for k, (a, b) in enumerate(pairwise(cuts))]
+            yield self.problem.order[block].astype(np.intp), parts
 
 
-def steps(values: np.ndarray) -> np.ndarray:
-    """How values at the anchors change through each cell."""
-    change = np.zeros_like(values)
-    change[:-1] = values[1:] - values[:-1]
-    return change
+def row_blocks(span: slice, width: int) -> list[slice]:
+    step = max(_BLOCK_VALUES // max(width, 4), 256)
+    return [slice(a, min(a + step, span.stop)) for a in range(span.start, span.stop, step)]
 
 
 def joined(coefficients: np.ndarray) -> np.ndarray:
@@ -118,12 +118,3 @@ def powers(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Σ z zᵀ, Σ s z zᵀ and Σ s² z zᵀ in each cell."""
     m = moments.shape[1] // 2
     return moments[:, :m, :m], moments[:, :m, m:], moments[:, m:, m:]
-
-
-def _spread_out(positions: np.ndarray, count: int) -> np.ndarray:
-    """Which of the sorted positions lie nearest to `count` equal steps from 0 to 1."""
-    if len(positions) <= count:
-        return np.arange(len(positions))
-    targets = np.linspace(0, 1, count)
-    above = positions.searchsorted(targets).clip(1, len(positions) - 1)
-    return np.unique(above - (targets - positions[above - 1] < positions[above] - targets))

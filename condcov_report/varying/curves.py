@@ -1,36 +1,50 @@
-"""Fitted coefficients as functions of the index, with their uncertainty."""
+"""Fitted curves and bends in the data's units, with their uncertainty, on the link's scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from .cells import Cells, steps
-from .problem import Scale
+from ..data.design import Roles
+from ..engine.absorb import LevelEffects
+from ..engine.terms.scales import Scale, interpolate
+from ..threads import blocks
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Every column's coefficient at the anchors, in the data's units. Constants are flat."""
+    """Every column's coefficient at the anchors. Constants are flat.
+
+    The covariance of two values is the inner product of their rows of `errors`.
+    """
 
     scale: Scale
     anchors: np.ndarray  # (anchors,) on `scale`
     values: np.ndarray  # (anchors, columns)
-    std_errors: np.ndarray  # (anchors, columns)
-    lengths: np.ndarray  # (columns,) of the path that the standardised error traces on the sphere
+    error_anchors: np.ndarray  # `anchors`, or some of them
+    errors: np.ndarray  # (error anchors, columns, r)
     residual_df: float
+
+    @cached_property
+    def std_errors(self) -> np.ndarray:
+        """(anchors, columns)"""
+        return interpolate(self.anchors, self.error_anchors, np.linalg.norm(self.errors, axis=2))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """(columns,) of the path that each standardised error traces on the sphere."""
+        sizes = np.linalg.norm(self.errors, axis=2, keepdims=True)
+        on_sphere = self.errors / np.where(sizes > 0, sizes, 1.0)
+        return np.linalg.norm(np.diff(on_sphere, axis=0), axis=2).sum(axis=0)
 
     def at(self, index: np.ndarray, table: np.ndarray) -> np.ndarray:
         """A table with a row for each anchor, at values of the index. Ends are carried outwards."""
-        place = np.interp(self.scale(index), self.anchors, np.arange(len(self.anchors)))
-        cell = place.astype(np.intp)
-        return table[cell] + (place - cell)[:, None] * steps(table)[cell]
+        return interpolate(self.scale(index), self.anchors, table)
 
-    def predict(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
-        first = self.values.shape[1] - X.shape[1]
-        used = np.flatnonzero(self.values[:, first:].any(axis=0))
-        values = self.at(index, self.values[:, np.r_[:first, first + used]])
-        return values[:, :first].sum(axis=1) + np.einsum("ij,ij->i", values[:, first:], X[:, used])
+    def errors_at(self, index: np.ndarray, columns: np.ndarray | list[int]) -> np.ndarray:
+        """(len(index), columns, r)"""
+        return interpolate(self.scale(index), self.error_anchors, self.errors[:, columns])
 
     def pointwise(self, level: float) -> float:
         """How many standard errors a pointwise interval reaches."""
@@ -38,47 +52,91 @@ class Curves:
 
     def simultaneous(self, level: float) -> np.ndarray:
         """The same for a band over each whole curve, by the volume-of-tube formula."""
-        # The longer the path, the fewer rows stand behind the standard error at each point.
-        df = (self.residual_df / (1 + self.lengths)).clip(min(self.residual_df, 5.0))
-        low, high = np.zeros(len(self.lengths)), np.full(len(self.lengths), 1e6)
-        for _ in range(60):
-            c = (low + high) / 2
-            escape = self.lengths / np.pi * (1 + c * c / df) ** (-df / 2) + 2 * stdtr(df, -c)
-            low, high = np.where(escape > 1 - level, (c, high), (low, c))
-        return high
+        return tube_quantile(self.lengths, self.residual_df, level)
+
+
+def tube_quantile(lengths: np.ndarray, residual_df: float, level: float) -> np.ndarray:
+    """How many standard errors a band reaches, for these lengths of the errors' paths."""
+    # The longer the path, the fewer rows stand behind the standard error at each point.
+    df = (residual_df / (1 + lengths)).clip(min(residual_df, 5.0))
+    low, high = np.zeros(len(lengths)), np.full(len(lengths), 1e6)
+    for _ in range(60):
+        c = (low + high) / 2
+        escape = lengths / np.pi * (1 + c * c / df) ** (-df / 2) + 2 * stdtr(df, -c)
+        low, high = np.where(escape > 1 - level, (c, high), (low, c))
+    return high
 
 
 @dataclass(frozen=True, eq=False)
-class Refit:
-    """The unpenalised fit of a structure. Rows are in the problem's order."""
+class Bend:
+    """What a column's own effect adds to its line. It is constant beyond the first and last knot.
+
+    `errors` shares its last axis with that of `Curves.errors`.
+    """
+
+    knots: np.ndarray
+    values: np.ndarray  # (knots,)
+    errors: np.ndarray  # (knots, r)
+
+    def at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values (m,) and their errors (m, r)."""
+        return np.interp(x, self.knots, self.values), interpolate(x, self.knots, self.errors)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Curves and bends to predict with. Columns count the intercept's."""
+
+    scale: Scale
+    anchors: np.ndarray
+    values: np.ndarray  # (anchors, columns)
+    bends: dict[int, tuple[np.ndarray, np.ndarray]]  # each column's knots, and its values there
+    kept: np.ndarray  # the terms that were not screened out
+    levels: LevelEffects | None = None  # the absorbed effects, which average zero
+
+    def whole(self, X: np.ndarray, index: np.ndarray, roles: Roles) -> np.ndarray:
+        """The linear predictor with the offset and the absorbed effects."""
+        eta = self.link(X, index)
+        if "offset" in roles:
+            eta += roles["offset"].to_numpy(np.float64)
+        if self.levels is not None:
+            eta += self.levels.predict(roles, len(eta))
+        return eta
+
+    def link(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """The linear predictor, without any offset or absorbed effect."""
+        first = self.values.shape[1] - X.shape[1]
+        used = np.flatnonzero(self.values[:, first:].any(axis=0))
+        table, eta = self.values[:, np.r_[:first, first + used]], np.empty(len(X))
+        for rows in blocks(slice(0, len(X)), table.shape[1]):
+            values = interpolate(self.scale(index[rows]), self.anchors, table)
+            eta[rows] = values[:, :first].sum(axis=1)
+            eta[rows] += np.einsum("ij,ij->i", values[:, first:], X[rows, used])
+        for column, (knots, heights) in self.bends.items():
+            eta += np.interp(X[:, column - first], knots, heights)
+        return eta
+
+
+@dataclass(frozen=True, eq=False)
+class StructureFit:
+    """The fit of the selected structure alone, whose constants are not shrunk."""
 
     curves: Curves
-    residuals: np.ndarray  # (n,) in the response's units
+    bends: dict[int, Bend]  # by column
+    linear: np.ndarray  # (n,) the linear predictor, with the offset and the absorbed effects
+    residuals: np.ndarray  # (n,) on the response's scale
     leverage: np.ndarray  # (n,)
+    dispersion: float  # for a Gaussian response, the noise's variance
+    df: float  # effective, with the absorbed levels
     bandwidths: np.ndarray  # (terms,) in the scale's units, NaN for a term that does not vary
     kernels: list[str]  # (terms,) "" for a term that does not vary
+    separated: bool = False  # the likelihood had no maximum, and the constants were given a prior
+    converged: bool = True
     thin_windows: int = 0  # anchors with too few rows near them for a local fit
 
 
-def robust_weights(cells: Cells, residuals: np.ndarray, leverage: np.ndarray) -> np.ndarray:
-    """Each row's weight in a sandwich: its squared leave-one-out residual (HC3).
-
-    A row that is fitted exactly, such as the only one at a factor's level, says nothing of its own
-    noise. It is given the average.
-    """
-    weights = cells.problem.weights
-    squares = (residuals / (1 - leverage).clip(0.01)) ** 2
-    exact = leverage > 0.99
-    if exact.any():
-        squares[exact] = (weights @ residuals**2) / max(weights @ (1 - leverage), 1.0)
-    return weights * squares
-
-
-def in_units(
-    cells: Cells, values: np.ndarray, errors: np.ndarray, lengths: np.ndarray, df: float
-) -> Curves:
-    """Curves from standardised `values`. The standard errors are in the data's units already."""
-    problem = cells.problem
-    values = values @ problem.units.T
-    values[:, : int(problem.intercept)] += problem.offset
-    return Curves(cells.scale, cells.anchors, values, errors, lengths, max(problem.n - df, 1.0))
+def covariance_root(covariance: np.ndarray) -> np.ndarray:
+    """A root that keeps the small variances of a badly scaled matrix."""
+    sizes = np.sqrt(covariance.diagonal().clip(1e-300))
+    variances, axes = np.linalg.eigh(covariance / sizes / sizes[:, None])
+    return sizes[:, None] * axes * np.sqrt(variances.clip(0))

@@ -1,37 +1,62 @@
 """The varying-coefficient estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from ..base import Number, check_option, declares_options
+from ..base import Number, SamplingOptions, check_option, declares_options
 from ..base.options import POSITIVE
+from ..base.sampling import check_column
 from ..data import ModelData
+from ..data.columns import as_frame
+from ..engine.families import FAMILIES
 from ..errors import InputError
 from ..replicate import Seed, generator
-from .fitting import Selection, Settings
-from .inputs import check_size, column_names, index_values, term_names, to_sample
-from .problem import CONSTANT, VARYING, VERDICTS
+from .fitting import fit_specification
+from .inputs import (
+    CONSTANT,
+    VARYING,
+    VERDICTS,
+    Settings,
+    check_size,
+    check_specification,
+    column_names,
+    index_values,
+    specify,
+    term_names,
+)
 from .resampling import resample_count
 from .results import VaryingResults
 from .scad import TOLERANCE
 
 
 @declares_options
-class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
-    """y = Σ_j a_j(u) x_j + noise, where each coefficient a_j is found zero, constant or varying.
+class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResults):
+    """g(E y) = Σ_j a_j(u) x_j + Σ_j b_j(x_j), where each a_j is found zero, constant or varying.
 
-    A local linear fit with group SCAD on levels and slopes proposes structures. Each is refitted
-    without that penalty and scored. The best is improved a term at a time, and each of its curves
-    gets its own bandwidth. A factor is one term.
+    The bend b_j lets a predictor's own effect be curved, so that this is not mistaken for a change
+    along the index u. Group SCAD proposes structures, which are weighed by their marginal
+    likelihood. Verdicts, curves and constants are those of the best structure, and predictions
+    average over the plausible ones. A factor is one term.
 
     Parameters
     ----------
     index : name or position of the column u, which is then no predictor.
+    family : "gaussian", "binomial" or "poisson". "auto" is binomial for a response of two values
+        or `cbind(successes, failures)`, Poisson for counts with an offset, and else Gaussian.
+    focus : the term, or a list of terms, whose effect is the question. No term is then dropped.
+    bends : "auto" lets every numeric term that `structure` does not fix have a bend; False, none;
+        and a list, only those. A local polynomial fit and `criterion="bic"` have no bends.
+    absorb : a column, or a list of them, whose levels have fixed effects that are not reported.
+    cluster, time, sampling_weights : the columns that say how the rows were sampled. An evenly
+        spaced index is taken as time whenever the residuals along it are correlated.
     index_scale : the scale on which curves are smooth. "rank" is (mid-rank − ½)/n and "raw" is
         the index as it is. "auto" is "rank", except that curves with their own bandwidths are
         drawn on whichever scale scores better; the verdicts depend on the ranks alone.
@@ -40,20 +65,23 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
     degree : of that local polynomial: 1, or 0 for a local constant, which implies one bandwidth.
     structure : "auto", or a dict from terms, "Intercept" among them, to "zero", "constant" or
         "varying". Terms that it does not name are selected.
-    criterion : "refit" is the score above; "bic" takes the penalised fit of least BIC as it is.
+    criterion : "refit" weighs the structures; "bic" takes the penalised fit of least BIC as it is.
     n_anchors : at how many points local fits are made, or "all" for every value of the index.
     max_iter : the most sweeps of the penalised solver.
-    n_bootstrap : resamples behind `stability_`, which are drawn when it is first used. "auto" is
-        100, falling to 20 between 20,000 and 100,000 rows.
+    n_bootstrap : "auto" fills `stability_` with the verdicts' probabilities, and a number with
+        their shares in so many resamples, which are drawn when it is first used.
     n_jobs, random_state : joblib's workers, and the seed, for those resamples.
 
     Attributes
     ----------
     structure_ : dict of each term's verdict.
-    constants_ : Series of the constant coefficients.
+    bends_ : list of the terms whose own effect is curved.
+    constants_ : Series of the constant coefficients. For a term with a bend, that is the slope of
+        the straight line which lies nearest to its effect over the rows.
+    family_, variance_ : the family's name, and what was taken to be independent.
     bandwidths_ : Series of each varying term's bandwidth, on the scale `index_scale_`.
     bandwidth_ : h of the local fits.
-    index_, fitted_values_, residuals_ : (n,) arrays for the rows that were used.
+    index_, fitted_values_, residuals_ : (n,) arrays for the rows that were used, as `predict`'s.
     screened_out_ : the terms that screening set to zero before selection.
     penalized_ : the group SCAD solution, or None when `structure` leaves no predictor to select.
     optimality_residual_ : its distance from a stationary point, in the response's spread.
@@ -70,8 +98,14 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
     """
 
     centred: ClassVar[bool] = False
+    takes_offset: ClassVar[bool] = True
+    takes_matrix_response: ClassVar[bool] = True
 
     index: str | int = 0
+    family: str = "auto"
+    focus: str | Sequence[str] | None = None
+    bends: str | bool | Sequence[str] = "auto"
+    absorb: str | int | Sequence[str | int] | None = None
     index_scale: str = "auto"
     bandwidth: str | float = "auto"
     degree: int = 1
@@ -84,16 +118,40 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
     random_state: Seed = 0
 
     def predict(self, X: Any) -> np.ndarray:
-        """The fitted response for new rows, which hold the index too."""
-        predictors, roles = self._encode(X)
-        index = self._within_range(index_values(roles["index"]), depth=1)
-        return self.solution_.refit.curves.predict(predictors, index)
+        """The mean response for new rows, which hold the index too: for two classes, a probability.
+
+        It averages over the plausible structures. An incomplete row of a formula's data
+        gets NaN, and a new level of an absorbed factor the levels' mean effect.
+        """
+        eta = self.linear_predictor(X)
+        return self.specification_.outcome.family.mean(eta)
+
+    def linear_predictor(self, X: Any) -> np.ndarray:
+        """`predict` on the scale of the link, any offset included."""
+        check_is_fitted(self)
+        rows: np.ndarray | slice
+        if self.data_.formula is None:
+            (predictors, roles), rows = self._encode(X), slice(None)
+            eta = np.empty(len(predictors))
+        else:
+            predictors, roles, rows = self.data_.encode_complete(X)
+            eta = np.full(len(as_frame(X)), np.nan)
+        index = self._within_range(index_values(roles["index"]))
+        eta[rows] = self.solution_.predictor.whole(predictors, index, roles)
+        return eta
 
     def roles(self) -> dict[str, str | int]:
-        return {"index": self.index}
+        absorbed = {f"absorb:{j}": column for j, column in enumerate(_listed(self.absorb))}
+        return {"index": self.index} | super().roles() | absorbed
 
     def check_options(self) -> None:
+        super().check_options()
         check_option("index", self.index, str, Number(-np.inf, whole=True))
+        check_option("family", self.family, "auto", *FAMILIES)
+        check_option("focus", self.focus, None, str, list, tuple)
+        check_option("bends", self.bends, "auto", False, list, tuple)
+        for column in _listed(self.absorb):
+            check_column("absorb", column)
         check_option("index_scale", self.index_scale, "auto", "rank", "raw")
         check_option("bandwidth", self.bandwidth, "auto", "cv", POSITIVE)
         check_option("degree", self.degree, 0, 1)
@@ -105,33 +163,52 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
         check_option("n_jobs", self.n_jobs, None, -1, Number(1, whole=True))
         generator(self.random_state)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False  # Successes and failures are one response.
+        return tags
+
     def _check_width(self, term_of: list[str]) -> None:
         check_size(term_of)
 
     def _fit(self, data: ModelData) -> None:
         if "index" not in data.roles:
             raise InputError("The data has no index. Prepare it with this estimator's `prepare`.")
-        self.sample_ = sample = to_sample(data, self.structure)
-        self.settings_ = Settings(
-            self.index_scale,
-            self.bandwidth,
-            self.degree,
-            self.criterion,
-            self.n_anchors,
-            int(self.max_iter),
+        self.settings_ = settings = Settings(
+            index_scale=self.index_scale,
+            bandwidth=self.bandwidth,
+            degree=self.degree,
+            criterion=self.criterion,
+            n_anchors=self.n_anchors,
+            max_iter=int(self.max_iter),
+            structure={} if isinstance(self.structure, str) else dict(self.structure),
+            bends=self.bends,
+            focus=_listed(self.focus),
+            family=self.family,
         )
-        self.n_bootstrap_ = resample_count(self.n_bootstrap, data.n)
-        self.solution_ = fit = Selection(sample, self.settings_).finish()
-        refit, terms = fit.refit, np.array(term_names(data), dtype=object)
+        spec = specify(data, settings)
+        check_specification(spec, settings)
+        # A resample of few values must not be taken for another family.
+        self.settings_ = replace(settings, family=spec.outcome.family.name)
+        self.solution_ = fit = fit_specification(spec, settings)
+        self.specification_ = spec = fit.specification
+        self.family_, self.variance_ = spec.outcome.family.name, spec.variance
+        self.n_bootstrap_ = resample_count(self.n_bootstrap)
+
+        selected, terms = fit.selected, np.array(term_names(data), dtype=object)
         self.structure_ = {term: VERDICTS[v] for term, v in zip(terms, fit.verdicts, strict=True)}
-        constant, varying = self._column_verdicts() == CONSTANT, fit.verdicts == VARYING
+        self.bends_ = terms[fit.bent].tolist()
+        constant, varying = np.zeros(len(column_names(data)), dtype=bool), fit.verdicts == VARYING
+        for term in np.flatnonzero(fit.verdicts == CONSTANT):
+            constant[spec.terms[term]] = True
         columns = np.array(column_names(data), dtype=object)
-        self.constants_ = pd.Series(refit.curves.values[0, constant], columns[constant])
-        self.bandwidths_ = pd.Series(refit.bandwidths[varying], terms[varying])
+        self.constants_ = pd.Series(selected.curves.values[0, constant], columns[constant])
+        self.bandwidths_ = pd.Series(selected.bandwidths[varying], terms[varying])
         self.bandwidth_ = fit.bandwidth
-        self.index_, self.index_name_ = sample.index, str(data.roles["index"].name)
-        self.index_scale_ = refit.curves.scale.name
-        self.residuals_, self.fitted_values_ = refit.residuals, data.y - refit.residuals
+        self.index_, self.index_name_ = spec.index, str(data.roles["index"].name)
+        self.index_scale_ = selected.curves.scale.name
+        self.fitted_values_ = spec.outcome.family.mean(fit.linear)
+        self.residuals_ = spec.outcome.y - self.fitted_values_
         self.screened_out_ = np.delete(terms, fit.kept).tolist()
         self.penalized_ = fit.penalised
         self.optimality_residual_ = fit.penalised.optimality_residual if fit.penalised else 0.0
@@ -149,11 +226,28 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
                 + fit.crowded
                 * " Screening ran out of room, and some of those do matter. Use fewer terms."
             )
-        if fit.refit.thin_windows:
+        if fit.selected.thin_windows:
             self._warn(
-                f"At {fit.refit.thin_windows} values of {self.index_name_!r}, the rows within the "
+                f"At {fit.selected.thin_windows} values of {self.index_name_!r}, the rows in the "
                 "bandwidth do not determine every curve, and the linear model's coefficients fill "
                 "the gaps. Use a wider bandwidth, or bandwidth='auto'."
+            )
+        for term in np.array(term_names(self.data_), dtype=object)[fit.unidentified]:
+            self._warn(
+                f"{term!r} does not change within the absorbed levels, so its effect cannot be "
+                "told from theirs. Only that effect's change along the index can be estimated."
+            )
+        if fit.separated:
+            self._warn(
+                "Some terms separate the outcomes: they predict some rows perfectly, and the "
+                "likelihood has no maximum. The constants were given a weak prior to keep them "
+                "finite. Their signs can be trusted, but the data do not limit their sizes."
+            )
+        elif not fit.selected.converged:
+            self._warn(
+                "The iterations for the family's likelihood did not converge, and the estimates "
+                "are those of the last step. Look for rows or levels whose outcome never varies.",
+                ConvergenceWarning,
             )
         if not self.optimality_residual_ <= TOLERANCE:
             self._warn(
@@ -161,3 +255,10 @@ class VaryingCoefficientRegressor(RegressorMixin, VaryingResults):
                 f"residual is {self.optimality_residual_:.1e}. Raise max_iter.",
                 ConvergenceWarning,
             )
+
+
+def _listed(option: Any) -> list[Any]:
+    """An option that may be None, one value or several, as a list."""
+    if option is None:
+        return []
+    return list(option) if isinstance(option, list | tuple) else [option]

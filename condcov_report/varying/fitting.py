@@ -1,248 +1,209 @@
-"""From a sample to verdicts and curves: screen, follow the penalised path, score, and refit."""
+"""From data to verdicts, curves and predictions: the stages of a fit, in their order."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 import numpy as np
 
-from ..errors import InputError
-from .basis import SHAPES, Basis
+from ..data import ModelData
 from .cells import Cells
-from .curves import Refit
-from .local import choose_bandwidth, refit_local, steadied, window_mass, window_moments
-from .noise import temper
-from .problem import CONSTANT, FREE, VARYING, ZERO, Problem, Sample, standardise
-from .ridge import Prior, Solution, Structure, improve, refit_ridge, retune
-from .scad import Objective, Path, PenalisedFit, polish, solve_path
-from .screening import needs_screening, screen
+from .curves import Predictor, StructureFit
+from .design import Design, bend_bases, curve_basis
+from .final import fit_average, fit_structure, is_classical, prior_scale, to_predictor, with_errors
+from .inputs import FREE, ZERO, Settings, Specification, specify
+from .parts import BEND, LINE
+from .pilot import Pilot, fit_pilot
+from .problem import Problem, standardise
+from .proposals import Proposals, propose
+from .scad import Path, PenalisedFit
+from .screening import screen
+from .search import Search
+from .textbook import cross_validated, fit_local
+from .tuning import Tuned, tune
+from .unselected import established_terms
+from .weighing import averaged_ratios, posterior
 
-_PILOT_BANDWIDTHS = np.array([0.4, 0.7, 1.2])  # Multiples of n^(−1/5).
-_CV_BANDWIDTHS = np.geomspace(0.1, 6.0, 25)
-_FIRST_SHAPE = SHAPES.index(("gaussian", 0.17))
-_FINE_CELLS, _FINE_VALUES = 2048, 2**23
-_SCORED_CANDIDATES = 12
-_TEMPERINGS = 20
-_MAX_CURVE_ANCHORS = 150
-MAX_ANCHORS, _MAX_WINDOW_VALUES = 50_000, 2**25
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The estimator's options that bear on a fit."""
-
-    index_scale: str
-    bandwidth: str | float
-    degree: int
-    criterion: str
-    n_anchors: int | str
-    max_iter: int
-
-    @property
-    def local_scale(self) -> str:
-        """The scale of the verdicts and of every local fit."""
-        return "raw" if self.index_scale == "raw" else "rank"
+_SCORED_PROPOSALS = 12
+_AVERAGING_ROUNDS = 3
+# Holm's correction at 1% needs a χ² of 6.6 at the least. A zero term below this one has no chance.
+_WORTH_TESTING = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A finished fit. Terms, columns and rows are the sample's."""
+    """A finished fit. Terms, columns and rows are the specification's."""
 
+    specification: Specification  # with the variance that was used
     verdicts: np.ndarray  # (terms,)
     scores: np.ndarray  # (terms, 3) under each verdict, less the chosen one's; NaN if not scored
+    probabilities: np.ndarray  # (terms, 3) of each verdict
+    bent: np.ndarray  # (terms,) whether each has a bend
+    bend_probabilities: np.ndarray  # (terms,)
     kept: np.ndarray  # the terms that were not screened out
+    unidentified: np.ndarray  # (terms,) whether the absorbed levels leave nothing of each
     crowded: bool  # screening ran out of room
-    tempered: bool  # the score weighted the rows or clipped outliers
-    refit: Refit
+    clipped: bool  # gross outliers were pulled in while structures were weighed
+    correlation: tuple[str, float]  # the working correlation's kind and size
+    selected: StructureFit
+    predictor: Predictor  # the average over the structures
+    linear: np.ndarray  # (n,) its linear predictor, with the offset and the absorbed effects
     bandwidth: float  # of the local fits, in the scale's units
     path: Path | None  # of the kept terms; None if every verdict was fixed
-    chosen: int  # the point of the path that led to the verdicts
+    chosen: int  # the point of the path from which the search set out
     penalised: PenalisedFit | None
 
-
-def reduce_sample(sample: Sample) -> tuple[Problem, bool]:
-    """The standardised problem, screened if need be, and whether screening ran out of room."""
-    problem = standardise(sample)
-    if not needs_screening(problem):
-        return problem, False
-    kept, crowded = screen(problem)
-    kept[0] |= not kept.any()
-    return problem.keep(kept), crowded
-
-
-def curve_anchors(problem: Problem) -> int:
-    """Enough anchors that the lines between them err by much less than the noise does."""
-    return 50 if problem.n <= 2e5 else 100
-
-
-def _checked_anchors(problem: Problem, count: int) -> int:
-    count = min(count, len(problem.values))
-    most = min(MAX_ANCHORS, _MAX_WINDOW_VALUES // (2 * len(problem.Z)) ** 2)
-    if count > most:
-        raise InputError(
-            f"n_anchors asks for local fits at {count} points, and with {problem.columns} columns "
-            f"the limit is {most}. Use a smaller number, such as 200."
-        )
-    return count
-
-
-def _tempered(
-    structure: Structure, scores: np.ndarray, free: np.ndarray
-) -> tuple[Structure, np.ndarray]:
-    """The result of `improve`, improved again on tempered rows if its residuals call for that."""
-    cells, limit = structure.basis.cells, np.inf
-    for _ in range(_TEMPERINGS):
-        current = structure.basis.cells.problem
-        rows = Solution(structure, structure.factors()).rows()
-        tempered, limit = temper(cells.problem, current, *rows, limit)
-        if tempered is not current:
-            basis = Basis(cells.holding(tempered))
-            structure, scores = improve(replace(structure, basis=basis), free)
-        if not limit:
-            break
-    return structure, scores
-
-
-class Selection:
-    """A sample's verdicts, and what was computed on the way to them."""
-
-    def __init__(self, sample: Sample, settings: Settings) -> None:
-        self.sample, self.settings = sample, settings
-        self.problem, self.crowded = reduce_sample(sample)
-        problem = self.problem
-        self.cells = cache(partial(Cells, problem))
-        self.scale = settings.local_scale
-        self.coarse = self.cells(self.scale, curve_anchors(problem))
-        count = len(problem.values) if isinstance(settings.n_anchors, str) else settings.n_anchors
-        count = _checked_anchors(problem, count)
-        self.anchored = self.fine = self.cells(self.scale, count)
-
-        # A pilot window must reach the next value of the index, or there are no slopes to judge.
-        pilots = (_PILOT_BANDWIDTHS * problem.n**-0.2).clip(2 / len(self.coarse.anchors))
-        widest = np.where(problem.fixed == FREE, VARYING, problem.fixed)
-        self.h, pilot = choose_bandwidth(self.coarse, widest, 1, pilots)
-        if not isinstance(settings.bandwidth, str):
-            self.h = settings.bandwidth / (self.coarse.scale.span or 1.0)
-            most = min(_FINE_CELLS, _FINE_VALUES // (2 * len(problem.Z)) ** 2)
-            self.fine = self.cells(self.scale, max(count, min(most, len(problem.values))))
-        noise = pilot.rss / max(problem.n - pilot.df, problem.n / 10)
-        spreads = pilot.values.var(axis=0) / noise
-        priors = tuple(Prior(_FIRST_SHAPE, min(spreads[t].mean(), 1e4)) for t in problem.terms)
-        structure = Structure(Basis(self.coarse), widest, priors)
-
-        # A free intercept keeps its curve while the predictors are judged.
-        free = problem.fixed == FREE
-        judge_intercept = problem.intercept and free[0]
-        free[: int(problem.intercept)] = False
-        self.path: Path | None = None
-        self.chosen = 0
-        if free.any():
-            structure = self._best_on_path(structure, noise**0.5)
-        free &= settings.criterion == "refit"
-        self.basis = structure.basis
-        structure, self.scores = _tempered(*improve(structure, free), free)
-        if judge_intercept:
-            self.scores[0, ZERO] = np.nan  # Whether it is zero depends on the data's offsets.
-            if (structure.verdicts[1:] == VARYING).any():
-                self.scores[0, CONSTANT] = np.nan
-            elif self.scores[0, CONSTANT] <= self.scores[0, VARYING]:
-                structure = structure.moved(0, CONSTANT)
-        self.structure = structure
-
     @property
-    def verdicts(self) -> np.ndarray:
-        """For all the sample's terms."""
-        return self._widen(self.structure.verdicts, ZERO)
+    def separated(self) -> bool:
+        return self.selected.separated
 
-    def refit(self) -> Refit:
-        """The verdicts' fit, with the sample's own rows, columns and terms."""
-        settings, verdicts = self.settings, self.structure.verdicts
-        if settings.bandwidth == "auto" and settings.degree == 1:
-            basis, tuned = self._on_best_scale()
-            return self._as_given(refit_ridge(replace(tuned, basis=basis), tuned))
+
+def fit_model(data: ModelData, settings: Settings) -> Fit:
+    return fit_specification(specify(data, settings), settings)
+
+
+def fit_specification(spec: Specification, settings: Settings) -> Fit:
+    problem, crowded = _reduce(spec)
+    pilot, variance = fit_pilot(_design(problem, settings), _is_plain(problem, settings))
+    spec, parts = replace(spec, variance=variance), pilot.parts
+    windows, proposals = propose(pilot, settings)
+    search = _search(pilot)
+    steps, chosen = _select(search, pilot, proposals, settings)
+    if settings.criterion == "refit":
+        steps = _keep_established(search, steps, spec)
+    penalised = proposals.polish(chosen, settings.max_iter) if proposals else None
+    verdicts, scores = search.verdicts(steps)
+    probabilities, bend_probabilities = search.probabilities(steps)
+
+    if settings.local_fit:
         if isinstance(settings.bandwidth, str):
-            grid = (_CV_BANDWIDTHS * self.problem.n**-0.2).clip(2 / curve_anchors(self.problem))
-            self.h = choose_bandwidth(self.coarse, verdicts, settings.degree, grid)[0]
-        local = refit_local(self.anchored, self.fine, verdicts, self.h, settings.degree)
-        return self._as_given(local)
+            windows = replace(windows, h=cross_validated(pilot, verdicts, settings.degree))
+        selected = fit_local(pilot, windows, verdicts, settings, variance)
+        curves, linear = selected.curves, selected.linear
+        predictor = Predictor(curves.scale, curves.anchors, curves.values, {}, problem.kept)
+    else:
+        tuned = _tune(pilot, steps, verdicts, settings)
+        scale = prior_scale(tuned, pilot)
+        fit, spread = fit_structure(tuned, pilot, scale)
+        selected, linear = with_errors(tuned, pilot, fit, scale, spread, variance), None
+        if parts.free.any() and not settings.textbook:
+            del fit
+            fit = fit_average(tuned, pilot, _averaged(pilot, steps), scale)
+            linear = problem.whole_predictor(fit.eta)
+        predictor = to_predictor(tuned.working.design, fit)
 
-    def finish(self) -> Fit:
-        refit, verdicts, given = self.refit(), self.structure.verdicts, self.settings.bandwidth
-        margins = self.scores - self.scores[np.arange(len(verdicts)), verdicts, None]
-        return Fit(
-            verdicts=self.verdicts,
-            scores=self._widen(margins, np.nan),
-            kept=self.problem.kept,
-            crowded=self.crowded,
-            tempered=self.structure.basis is not self.basis,
-            refit=refit,
-            bandwidth=self.h * self.coarse.scale.span if isinstance(given, str) else float(given),
-            path=self.path,
-            chosen=self.chosen,
-            penalised=None if self.path is None else self._polish(),
+    probabilities = problem.by_term(probabilities, 0.0)
+    probabilities[probabilities.sum(axis=1) == 0, ZERO] = 1.0
+    unidentified = np.array([not parts.identified[term].any() for term in problem.terms])
+    unidentified[: int(problem.intercept)] = False
+    correlation, given = pilot.working.design.correlation, settings.bandwidth
+    return Fit(
+        specification=spec,
+        verdicts=problem.by_term(verdicts, ZERO),
+        scores=problem.by_term(scores, np.nan),
+        probabilities=probabilities,
+        bent=problem.by_term(parts.by_term(steps > 0)[BEND], False),
+        bend_probabilities=problem.by_term(bend_probabilities, 0.0),
+        kept=problem.kept,
+        unidentified=problem.by_term(unidentified & bool(spec.absorbed), False),
+        crowded=crowded,
+        clipped=pilot.clipped,
+        correlation=(correlation.kind, correlation.rho),
+        selected=selected,
+        predictor=predictor,
+        linear=selected.linear if linear is None else linear,
+        bandwidth=windows.h * windows.fine.scale.span if isinstance(given, str) else float(given),
+        path=proposals.path if proposals else None,
+        chosen=chosen,
+        penalised=penalised,
+    )
+
+
+def fit_predictor(spec: Specification, settings: Settings) -> Predictor:
+    """Only what predictions need: no path, no rivals of the best structure, and no errors."""
+    if settings.textbook:
+        return fit_specification(spec, settings).predictor
+    problem = _reduce(spec)[0]
+    pilot = fit_pilot(_design(problem, settings), _is_plain(problem, settings))[0]
+    search = _search(pilot)
+    steps = search.best([_likely(search, pilot)], exchanges=False)
+    tuned = _tune(pilot, steps, search.verdicts(steps)[0], settings)
+    scale = prior_scale(tuned, pilot)
+    if pilot.parts.free.any():
+        fit = fit_average(tuned, pilot, _averaged(pilot, steps), scale)
+    else:
+        fit = fit_structure(tuned, pilot, scale)[0]
+    return to_predictor(tuned.working.design, fit)
+
+
+def _reduce(spec: Specification) -> tuple[Problem, bool]:
+    """The standardised problem, screened if need be, and whether screening ran out of room."""
+    kept, crowded = screen(spec)
+    return standardise(spec, kept), crowded
+
+
+def _design(problem: Problem, settings: Settings) -> Design:
+    # Enough anchors that the lines between them err by much less than the noise does.
+    cells = Cells(problem, settings.local_scale, 50 if problem.n <= 2e5 else 100)
+    return Design(cells, curve_basis(cells), bend_bases(problem))
+
+
+def _is_plain(problem: Problem, settings: Settings) -> bool:
+    """Whether the user asked for an estimator that has no working correlation."""
+    return settings.textbook or is_classical(problem)
+
+
+def _search(pilot: Pilot) -> Search:
+    return Search(pilot.parts, pilot.inflation, pilot.parts.scan(pilot.ratios))
+
+
+def _likely(search: Search, pilot: Pilot) -> np.ndarray:
+    """The structure of every line, and of the other parts that the pilot finds likely.
+
+    Lines that mask one another are all in it, and descent drops only those that are not needed.
+    """
+    parts = pilot.parts
+    out = posterior(parts, search.pilot, pilot.inflation)[:, 0]
+    return search.nearest(pilot.ratios, (out < 0.5) | (parts.kinds == LINE))
+
+
+def _select(
+    search: Search, pilot: Pilot, proposals: Proposals | None, settings: Settings
+) -> tuple[np.ndarray, int]:
+    """The structure, and the point of the path that proposed the best start."""
+    parts, likely = pilot.parts, _likely(search, pilot)
+    if proposals is None:
+        return search.best([likely]), 0
+    bends = (parts.kinds == BEND) & (likely > 0)
+    starts = {
+        point: search.nearest(
+            pilot.ratios, parts.called_for(proposals.path.verdicts[point]) | bends
         )
+        for point in proposals.best_points(1 if settings.criterion == "bic" else _SCORED_PROPOSALS)
+    }
+    chosen = min(starts, key=lambda point: search.score(starts[point]))
+    if settings.criterion == "bic":
+        return search.hold(starts[chosen]), chosen
+    return search.best([starts[chosen], likely]), chosen
 
-    def _best_on_path(self, structure: Structure, noise: float) -> Structure:
-        anchors = self.anchored.anchors
-        windows = steadied(self.fine, window_moments(self.fine, self.fine.moments, anchors, self.h))
-        objective = Objective(self.problem, windows, window_mass(self.fine, anchors, self.h))
-        path, states = solve_path(self.problem, objective, self.h, noise)
-        points = sorted(states, key=lambda point: round(path.bic[point], 9))
-        points = points[: _SCORED_CANDIDATES if self.settings.criterion == "refit" else 1]
-        candidates = {point: replace(structure, verdicts=path.verdicts[point]) for point in points}
-        self.path, self.chosen = path, min(points, key=lambda point: candidates[point].score())
-        lambdas = path.lambdas[self.chosen]
-        self._polish = partial(
-            polish, objective, states[self.chosen], lambdas, self.settings.max_iter
-        )
-        return candidates[self.chosen]
 
-    def _on_best_scale(self) -> tuple[Basis, Structure]:
-        """The basis of the final fit, and the structure as tuned for it.
+def _keep_established(search: Search, steps: np.ndarray, spec: Specification) -> np.ndarray:
+    """The structure with a line for every term whose average effect is beyond doubt."""
+    parts, problem = search.parts, search.parts.problem
+    zero = (parts.verdicts(steps > 0) == ZERO) & (problem.fixed == FREE)
+    if not zero.any():
+        return steps
+    established = established_terms(spec, problem.kept)[problem.kept]
+    # Required lines stay in, whatever the descent does with the other parts of their terms.
+    if not (zero & established).any():
+        return steps
+    return search.require(steps, np.flatnonzero(established & parts.free[: len(zero)]))
 
-        A curve may be smoother in the index's own units than in its ranks.
-        """
-        ranked = tuned = self.structure
-        if self.settings.index_scale != "auto" or VARYING not in tuned.verdicts:
-            return self.basis, tuned
-        if tuned.basis is not self.basis:  # Scores compare only on the same rows.
-            ranked = retune(replace(tuned, basis=self.basis), sweeps=1)[0]
-        # The less noise, the more anchors it takes for the lines between them to err by less.
-        count = int(np.clip(5 * (self.problem.n / ranked.noise()) ** 0.5, 50, _MAX_CURVE_ANCHORS))
-        basis = Basis(self.cells("raw", count))
-        raw, score = retune(replace(tuned, basis=basis), sweeps=2)
-        if score > ranked.score() - 1e-6:
-            return self.basis, tuned
-        if ranked is not tuned:
-            raw = _tempered(raw, self.scores, np.zeros(len(raw.verdicts), dtype=bool))[0]
-        return basis, raw
 
-    def _widen(self, values: np.ndarray, fill: float) -> np.ndarray:
-        whole = np.full((len(self.sample.terms), *values.shape[1:]), fill, dtype=values.dtype)
-        whole[self.problem.kept] = values
-        return whole
+def _tune(pilot: Pilot, steps: np.ndarray, verdicts: np.ndarray, settings: Settings) -> Tuned:
+    parts = pilot.parts
+    scales = settings.index_scale == "auto" and not parts.problem.spec.absorbed
+    return tune(parts, parts.grid[steps], verdicts, pilot.inflation, scales)
 
-    def _as_given(self, refit: Refit) -> Refit:
-        problem, terms, curves = self.problem, self.sample.terms, refit.curves
-        places = problem.places(self.sample)
 
-        def columns(values: np.ndarray) -> np.ndarray:
-            whole = np.zeros((*values.shape[:-1], sum(map(len, terms))))
-            whole[..., places] = values
-            return whole
-
-        residuals, leverage = np.empty((2, len(problem.order)))
-        residuals[problem.order], leverage[problem.order] = refit.residuals, refit.leverage
-        kernels = dict(zip(problem.kept.tolist(), refit.kernels, strict=True))
-        return replace(
-            refit,
-            curves=replace(
-                curves,
-                values=columns(curves.values),
-                std_errors=columns(curves.std_errors),
-                lengths=columns(curves.lengths),
-            ),
-            residuals=residuals,
-            leverage=leverage,
-            bandwidths=self._widen(refit.bandwidths, np.nan),
-            kernels=[kernels.get(term, "") for term in range(len(terms))],
-        )
+def _averaged(pilot: Pilot, steps: np.ndarray) -> np.ndarray:
+    parts = pilot.parts
+    return averaged_ratios(parts, parts.grid[steps], pilot.inflation, _AVERAGING_ROUNDS)

@@ -1,122 +1,86 @@
-"""Noise whose spread differs among the rows, and outliers.
+"""What the pilot fit's residuals say of the noise: outliers, dependence, and design effects."""
 
-A score that takes the noise as equal reads a noisy stretch of the index as a narrow bump, and
-noisy rows with extreme predictors as a curve. So where the spread clearly differs, rows are
-weighted by its inverse. The weights depend on the index and the predictors alone, and so bias
-nothing. Outliers would hide weak effects and attract narrow bandwidths. So they are pulled in
-while verdicts and bandwidths are chosen, though not in the final fit.
-"""
-
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
-from .problem import Problem
+from ..engine.solver import Block, Solution
+from ..engine.variances import Variance
+from .parts import LINE, Parts
 
-_DEGREE = 3  # Of the polynomial in the index's rank.
-_EVIDENCE = 12.0  # Equal noise gives a larger statistic in 2% of samples.
-_STEPS = 8
-_MAX_LOG_RATIO = np.log(5.0)  # Between a row's spread and the typical one.
-_CLIP = 2.5  # Huber's constant, in standard deviations of the clipped errors.
-_PEELING = 5.0
-_MANY_TIES = 0.2
-_NO_NOISE = 1e-5
+_LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
+_VERDICT_TAIL = 0.999  # About the normal quantile at which a verdict changes.
+# An estimated design effect errs by about this over √n when the noise is in fact equal.
+_CHANCE_EXCESS = 3.0
 
 
-def temper(
-    problem: Problem, current: Problem, residuals: np.ndarray, leverage: np.ndarray, limit: float
-) -> tuple[Problem, float]:
-    """`problem` with its rows weighted, outliers clipped and terms' dispersions set, if need be.
+def outlier_limit(residuals: np.ndarray, weights: np.ndarray) -> float:
+    """The limit of the adaptive Huber loss (Sun, Zhou and Fan, 2020): about σ√(n / log n).
 
-    The residuals are those of a fit to `current`, whose errors were clipped at `limit`. Also
-    returns the new limit, or 0 if no further round is needed.
+    It grows with n, so what is estimated remains the mean. Only gross outliers lie beyond it.
     """
-    spare = (1 - leverage).clip(0.02)
-    predicted = (current.Z[-1] - residuals / spare) / current.row_factors  # Without the own row.
-    errors = (problem.Z[-1] - predicted) * np.sqrt(spare)
-    share = problem.weights / problem.n
-    # A gross outlier spoils the fit at its neighbours too. Lowering the limit by steps spares them.
-    limit = min(limit, np.abs(errors).max()) / _PEELING
-    clips = _has_outliers(problem, errors)
-    reach = max(limit, 2 * _CLIP * _clipped_size(errors, share)) if clips else np.inf
-    factors = _inverse_spread(problem, errors.clip(-reach, reach))
-    if factors is not None:
-        problem, errors = problem.weighted(factors), errors * factors
-    least = np.inf
-    if clips and (factors is None or _has_outliers(problem, errors)):
-        least = _CLIP * _clipped_size(errors, share)
-        clipped = errors.clip(-max(limit, least), max(limit, least))
-        Z = problem.Z.copy()
-        Z[-1] -= (errors - clipped) / np.sqrt(spare)
-        problem, errors = replace(problem, Z=Z), clipped
-    if (dispersions := _dispersions(problem, errors)).max() > 1:
-        problem = replace(problem, dispersions=dispersions)
-    return problem, limit if limit > least else 0.0
+    squares, count = residuals**2, max(np.log(weights.sum()), 1.0)
+    limit = float(weights @ squares) / count
+    while limit < squares.max():
+        np.minimum(squares, limit, out=squares)
+        before, limit = limit, float(weights @ squares) / count
+        if limit > 0.98 * before or limit < 1e-12:
+            break
+    return max(limit, 1e-8) ** 0.5
 
 
-def _clipped_size(errors: np.ndarray, share: np.ndarray) -> float:
-    """The root mean square of the errors, when clipped at `_CLIP` times that (Huber)."""
-    squares, size = errors**2, np.inf
-    while True:
-        before = size
-        size = float(np.sqrt(np.minimum(squares, (_CLIP * size) ** 2) @ share)) + _NO_NOISE
-        if size > 0.98 * before:
-            return size
+class Outline(NamedTuple):
+    """A small model of every part's leading functions, with two covariances of its unknowns."""
+
+    blocks: list[Block]
+    owners: np.ndarray  # (unknowns,) each one's part
+    solution: Solution
+    sandwich: np.ndarray
+    plain: np.ndarray  # as it would be for independent noise of one variance
 
 
-def _has_outliers(problem: Problem, errors: np.ndarray) -> bool:
-    share = problem.weights / problem.n
-    if np.abs(errors).max() < _clipped_size(errors, share) * (np.sqrt(2 * np.log(problem.n)) + 0.8):
-        return False
-    # Where many responses are equal, as with rare events, the others are the signal.
-    response = problem.Z[-1] / problem.row_factors
-    return bool((np.abs(response - np.median(response)) < 1e-12) @ share < _MANY_TIES)
+def outline(parts: Parts, ratios: np.ndarray, residuals: np.ndarray, variance: Variance) -> Outline:
+    """The pilot's `ratios` and working `residuals`, on few enough columns for a sandwich."""
+    working, blocks, owners = parts.working, [], []
+    design, problem = working.design, parts.problem
+    for part in np.flatnonzero(parts.highest).tolist():
+        places, root = parts.block(part, max(ratios[part], parts.grid[1]))
+        assert root is not None
+        if parts.kinds[part] != LINE:
+            each = len(problem.terms[parts.terms[part]])
+            leading = _LEADING * (4 if parts.level[part] else 1)
+            root = root.reshape(len(root), each, -1)[:, :, :leading].reshape(len(root), -1)
+        blocks.append(Block(places, root))
+        owners += [part] * root.shape[1]
+    solution = Solution(working.gram, blocks)
+    bread = solution.unknowns_root @ solution.unknowns_root.T
+    white = design.whiten(residuals, working.weights)
+    noise = working.dispersion
+    if problem.outcome.family.linear:
+        noise = parts.ridges.factorise(ratios)[0] / problem.free_rows
+    if not variance.dependent:
+        white = white * (problem.n / problem.free_rows) ** 0.5
+    sandwich = variance.covariance(design.rows(blocks, working.weights), white, bread)
+    return Outline(blocks, np.array(owners), solution, sandwich, noise * (bread - bread @ bread))
 
 
-def _dispersions(problem: Problem, errors: np.ndarray) -> np.ndarray:
-    """By what factor each term's evidence is overstated because its large values are noisy.
+def design_effects(parts: Parts, found: Outline, variance: Variance) -> np.ndarray:
+    """(parts,) by what factor the likelihood overstates the evidence for each.
 
-    It is the ratio of a sandwich variance to the plain one, less what chance would explain.
+    It is the ratio of a part's sandwich variance to its plain one. That allows at once for unequal
+    noise, overdispersion, sampling weights, clusters and serial correlation. With few independent
+    units it is raised, as Student's quantile is above the normal one.
     """
-    weights, X = problem.weights, problem.Z[:-1]
-    squares = errors**2 + _NO_NOISE**2
-    noisy = np.einsum("ji,ji,i->j", X, X, weights * squares * (problem.n / (weights @ squares)))
-    plain = np.einsum("ji,ji,i->j", X, X, weights)
-    ratios = np.array([noisy[term].sum() / (plain[term].sum() or 1.0) for term in problem.terms])
-    return (ratios / (1 + 6 / np.sqrt(problem.n)) - 0.1).clip(1.0)
-
-
-def _inverse_spread(problem: Problem, errors: np.ndarray) -> np.ndarray | None:
-    """One over each row's standard deviation, in any unit; or None if they may well be equal.
-
-    Its logarithm is fitted to the errors' sizes as a cubic in the index's rank, plus a multiple
-    of the log distance of the row's predictors from their centre.
-    """
-    share = problem.weights / problem.n
-    sizes = np.abs(errors)
-    if (typical := sizes @ share) < _NO_NOISE:
-        return None
-    sizes /= typical
-    ranks = np.repeat(2 * problem.ranks.positions - 1, np.diff(problem.runs))
-    terms = np.empty((_DEGREE + 1, len(ranks)))
-    predictors = problem.Z[int(problem.intercept) : -1]
-    terms[0] = np.log1p(np.einsum("ji,ji->i", predictors, predictors) / max(len(predictors), 1))
-    terms[1] = ranks
-    for power in range(2, _DEGREE + 1):
-        np.multiply(terms[power - 1], ranks, out=terms[power])
-    terms -= (terms @ share)[:, None]
-    weighted = terms * share
-    variances, axes = np.linalg.eigh(weighted @ terms.T)
-    whitener = axes[:, variances > 1e-10] / np.sqrt(variances[variances > 1e-10])
-
-    # Glejser's test. Its statistic also shrinks the fit, so that weights set in gradually.
-    slopes = (weighted @ sizes) @ whitener
-    statistic = problem.n * (slopes @ slopes) / ((sizes - 1) ** 2 @ share + 1e-12)
-    if statistic <= _EVIDENCE:
-        return None
-    logs = np.zeros(len(sizes))
-    for _ in range(_STEPS):  # Fisher's scoring for a gamma model with a log link, damped.
-        ratios = sizes * np.exp(-logs)
-        logs += 0.7 * (whitener @ ((weighted @ ratios) @ whitener) / (ratios @ share)) @ terms
-    inverse = np.exp(-((1 - _EVIDENCE / statistic) * logs).clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO))
-    return inverse / np.sqrt(inverse**2 @ share)
+    plain = found.plain.diagonal().clip(0)
+    # Each function counts by the share of its prior variance that the data could remove.
+    precision = np.einsum("ij,ij->i", *[found.solution.unknowns_root] * 2).clip(1e-300)
+    shares = np.where(parts.kinds[found.owners] == LINE, 1.0, 1 / precision)
+    robust, modelled = (
+        np.bincount(found.owners, shares * each, len(parts))
+        for each in (found.sandwich.diagonal(), plain)
+    )
+    effects = np.divide(robust, modelled, out=np.ones(len(parts)), where=modelled > 1e-14)
+    if variance.dependent:
+        return effects.clip(1.0) * (stdtrit(variance.df, _VERDICT_TAIL) / ndtri(_VERDICT_TAIL)) ** 2
+    return (effects / (1 + _CHANCE_EXCESS / variance.size**0.5)).clip(1.0)

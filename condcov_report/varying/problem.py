@@ -1,206 +1,199 @@
-"""The rows as every algorithm here sees them: sorted by the index and free of units."""
+"""The model as every algorithm here sees it: free of units, with its rows' order along the index.
+
+The predictors are never copied whole. They are standardised a block of rows at a time.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..smoothing.scales import run_edges, sort_values
-from ..threads import blocks
+from ..data import moments
+from ..engine.families import Outcome
+from ..engine.terms.scales import Tally, tally
+from ..smoothing.scales import sort_values
+from .inputs import CONSTANT, ZERO, Specification
 
-# A term's verdict. FREE marks one that is left to the data.
-FREE, ZERO, CONSTANT, VARYING = -1, 0, 1, 2
-VERDICTS = ("zero", "constant", "varying")
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """A model and its rows, in the data's units. An intercept is column 0 and term 0."""
-
-    X: np.ndarray  # (n, p), without the intercept's column
-    y: np.ndarray  # (n,)
-    index: np.ndarray  # (n,)
-    weights: np.ndarray  # (n,) how many rows each stands for
-    intercept: bool
-    terms: list[np.ndarray]  # each term's columns, the intercept's counted
-    fixed: np.ndarray  # (terms,) the verdicts that the user fixed, else FREE
-
-    def reweighted(self, weights: np.ndarray) -> "Sample":
-        rows = np.flatnonzero(weights)
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], index=self.index[rows], weights=weights[rows]
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Scale:
-    """An increasing map of the index on to [0, 1], linear between its knots."""
-
-    name: str
-    knots: np.ndarray
-    positions: np.ndarray
-    span: float  # a bandwidth on [0, 1] times this is one in the scale's own units
-
-    def __call__(self, index: np.ndarray) -> np.ndarray:
-        return np.interp(index, self.knots, self.positions)
+_NO_SPREAD = 1e-13  # Of a column's mean. A smaller spread is the rounding error of a constant.
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A sample, standardised. Each term's columns are orthonormal, and the response has unit size.
+    """The terms that were not screened out. Each one's columns are orthonormal.
 
-    Coefficients θ of `Z` are `units @ θ` in the data's units, plus `offset` on the intercept.
+    A Gaussian response has unit size, and has lost its offset. Coefficients θ are `units @ θ` in
+    the data's units, plus `origin` on the intercept.
     """
 
-    Z: np.ndarray  # (columns + 1, n) one row a column of the model, and then the response
-    weights: np.ndarray  # (n,)
-    order: np.ndarray  # (n,) the sample's row at each sorted position
-    runs: np.ndarray  # (distinct + 1,) where each value of the index starts
-    values: np.ndarray  # (distinct,) those values
-    intercept: bool
+    spec: Specification
+    kept: np.ndarray  # (terms,) each term's place among the specification's
+    given: np.ndarray  # (columns,) each column's place among the specification's
     terms: list[np.ndarray]
-    fixed: np.ndarray
-    kept: np.ndarray  # (terms,) each term's place among the sample's terms
-    candidates: int  # how many terms there were before screening
-    centre: np.ndarray  # (columns,)
-    whiteners: list[np.ndarray]  # one square matrix a term
-    offset: float
+    X: np.ndarray  # (n, p) in the data's units, without the intercept's column
+    centre: np.ndarray  # (p,)
+    whitener: np.ndarray  # (p, columns) takes X less its centre to the standardised columns
+    outcome: Outcome
+    origin: float
     spread: float
-    row_factors: np.ndarray | float = 1.0  # what each row of the data is multiplied by in Z
-    dispersions: np.ndarray | float = 1.0  # what each term's price is multiplied by
 
-    @cached_property
-    def n(self) -> float:
-        return float(self.weights.sum())
+    @property
+    def intercept(self) -> bool:
+        return self.spec.data.intercept
 
     @property
     def columns(self) -> int:
-        return len(self.Z) - 1
+        return self.whitener.shape[1]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.spec.weights
+
+    @property
+    def n(self) -> float:
+        """The number of rows, repeats included."""
+        return self.spec.variance.size
+
+    @cached_property
+    def free_rows(self) -> float:
+        """`n` less the absorbed levels."""
+        return max(self.n - (self.spec.absorbed.df if self.spec.absorbed else 0), 1.0)
+
+    @cached_property
+    def fixed(self) -> np.ndarray:
+        return self.spec.fixed[self.kept]
+
+    @cached_property
+    def required(self) -> np.ndarray:
+        return self.spec.required[self.kept]
 
     @property
     def price(self) -> float:
-        """What the score charges for a term that is not zero."""
-        return float(np.log(self.n) + 2 * np.log(max(self.candidates, 2)))
+        return self.spec.price
 
     @cached_property
-    def prices(self) -> np.ndarray:
-        return self.price * np.ones(len(self.terms)) * self.dispersions
+    def order(self) -> np.ndarray:
+        """(n,) the rows, sorted by the index."""
+        order = sort_values(self.spec.index)[0]
+        return order.astype(np.min_scalar_type(-len(order)))
 
     @cached_property
-    def visits(self) -> list[int]:
-        """The terms, by falling correlation with the response: an order that the data alone set."""
-        products = self.Z[:-1] @ (self.weights * self.Z[-1])
-        strength = np.array([products[term] @ products[term] for term in self.terms])
-        if self.intercept:
-            strength[0] = np.inf
-        return np.argsort(-strength, kind="stable").tolist()
+    def index_tally(self) -> Tally:
+        return tally(self.spec.index, self.weights if self.spec.weighted else None)
 
     @cached_property
     def units(self) -> np.ndarray:
         units = np.zeros((self.columns, self.columns))
-        for term, whitener in zip(self.terms, self.whiteners, strict=True):
-            units[term[:, None], term] = self.spread * whitener.T
+        units[int(self.intercept) :] = self.spread * self.whitener
         if self.intercept:
-            units[0] -= self.centre @ units
+            units[0] = -self.centre @ units[1:]
+            units[0, 0] = self.spread
         return units
 
-    @cached_property
-    def ranks(self) -> Scale:
-        counts = np.add.reduceat(self.weights, self.runs[:-1])
-        middles = counts.cumsum() - counts / 2
-        span = middles[-1] - middles[0]
-        return Scale("rank", self.values, (middles - middles[0]) / (span or 1.0), span / self.n)
+    def standardised(self, rows: slice | np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Some rows of some columns, which are in rising order, and one spare column after them."""
+        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)
+        whitener = np.zeros((len(self.centre), len(columns) + 1))
+        whitener[:, :-1] = self.whitener[:, columns]
+        Z = (X - self.centre) @ whitener
+        if self.intercept and len(columns) and columns[0] == 0:
+            Z[:, 0] = 1.0
+        return Z
 
-    def scale(self, name: str) -> tuple[Scale, np.ndarray]:
-        """The "rank" or "raw" scale, and the position on it of each distinct value."""
-        if name == "rank":
-            return self.ranks, self.ranks.positions
-        ends = self.values[[0, -1]]
-        span = float(ends[1] - ends[0])
-        return Scale("raw", ends, np.arange(2.0), span), (self.values - ends[0]) / (span or 1.0)
+    def column(self, j: int) -> np.ndarray:
+        """(n,) the standardised column of a term that has only one."""
+        source = j - self.intercept
+        return (self.X[:, source] - self.centre[source]) * self.whitener[source, j]
 
     def columns_of(self, chosen: np.ndarray) -> np.ndarray:
         """The columns of the terms where `chosen` is true."""
         return np.concatenate([np.empty(0, int), *(self.terms[j] for j in np.flatnonzero(chosen))])
 
-    def places(self, sample: Sample) -> np.ndarray:
-        """Each column's position among the sample's."""
-        given = np.concatenate([sample.terms[j] for j in self.kept])
-        return given[np.concatenate(self.terms).argsort()]
+    def by_term(self, values: np.ndarray, fill: object) -> np.ndarray:
+        """Values for the kept terms, spread over all the specification's."""
+        whole = np.full((len(self.spec.terms), *values.shape[1:]), fill, dtype=values.dtype)
+        whole[self.kept] = values
+        return whole
 
-    def weighted(self, row_factors: np.ndarray) -> "Problem":
-        """The problem whose least squares fits are this one's weighted ones."""
-        return replace(self, Z=self.Z * row_factors, row_factors=row_factors)
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """Values (anchors, columns, ...) for the kept columns, with zeros for the others."""
+        whole = np.zeros((len(values), sum(map(len, self.spec.terms)), *values.shape[2:]))
+        whole[:, self.given] = values
+        return whole
 
-    def keep(self, chosen: np.ndarray) -> "Problem":
-        """The problem with only the terms where `chosen` is true."""
-        kept, columns = np.flatnonzero(chosen), self.columns_of(chosen)
-        ends = np.cumsum([len(self.terms[j]) for j in kept])
-        return replace(
-            self,
-            Z=self.Z[np.append(columns, -1)],
-            terms=np.split(np.arange(len(columns)), ends[:-1]),
-            fixed=self.fixed[kept],
-            kept=self.kept[kept],
-            centre=self.centre[columns],
-            whiteners=[self.whiteners[j] for j in kept],
-        )
+    def in_units(self, values: np.ndarray) -> np.ndarray:
+        """Standardised coefficients (anchors, columns), for the data's own columns."""
+        values = values @ self.units.T
+        values[:, : int(self.intercept)] += self.origin
+        return self.by_column(values)
 
-
-def standardise(sample: Sample) -> Problem:
-    order, index = sort_values(sample.index)
-    weights = sample.weights.take(order)
-    share = weights / weights.sum()
-    n, first = len(order), int(sample.intercept)
-    Z = np.empty((first + sample.X.shape[1] + 1, n))
-    Z[:first] = 1.0
-    for rows in blocks(slice(0, n), len(Z)):
-        Z[first:-1, rows] = sample.X.take(order[rows], axis=0).T
-    Z[-1] = sample.y.take(order)
-
-    centre = np.zeros(len(Z))
-    for j in np.flatnonzero(_centred(sample)):
-        # In two steps, so that a large offset costs no digits and a constant becomes exactly 0.
-        origin = Z[j, 0]
-        Z[j] -= origin
-        mean = Z[j] @ share
-        Z[j] -= mean
-        centre[j] = origin + mean
-    sizes = np.array([np.sqrt((row * row) @ share) or 1.0 for row in Z])
-    Z /= sizes[:, None]
-    whiteners = []
-    for term in sample.terms:
-        rotation = np.ones((1, 1))
-        if len(term) > 1:  # So that no verdict depends on a factor's baseline level.
-            part = Z[term]
-            variances, axes = np.linalg.eigh((part * share) @ part.T)
-            rotation = (axes * (variances > 1e-10) / np.sqrt(variances.clip(1e-10))).T
-            Z[term] = rotation @ part
-        whiteners.append(rotation / sizes[term])
-    runs = run_edges(index)
-    return Problem(
-        Z=Z,
-        weights=weights,
-        order=order,
-        runs=runs,
-        values=index[runs[:-1]],
-        intercept=sample.intercept,
-        terms=sample.terms,
-        fixed=sample.fixed,
-        kept=np.arange(len(sample.terms)),
-        candidates=len(sample.terms),
-        centre=centre[:-1],
-        whiteners=whiteners,
-        offset=float(centre[-1]),
-        spread=float(sizes[-1]),
-    )
+    def whole_predictor(self, eta: np.ndarray) -> np.ndarray:
+        """A standardised linear predictor in the data's units, with the offset."""
+        whole = eta * self.spread
+        whole += self.origin
+        if self.spec.outcome.offset is not None:
+            whole += self.spec.outcome.offset
+        return whole
 
 
-def _centred(sample: Sample) -> np.ndarray:
-    """The columns, and the response, whose offset the intercept is able to absorb."""
-    centred = np.zeros(sample.intercept + sample.X.shape[1] + 1, dtype=bool)
-    if sample.intercept and sample.fixed[0] != ZERO:
-        centred[-1] = True
-        for term, fixed in zip(sample.terms[1:], sample.fixed[1:], strict=True):
-            centred[term] = sample.fixed[0] != CONSTANT or fixed in (ZERO, CONSTANT)
+def standardise(spec: Specification, kept: np.ndarray) -> Problem:
+    """The problem of the terms at the positions `kept`."""
+    first, weights = int(spec.data.intercept), spec.weights if spec.weighted else None
+    given = np.sort(np.concatenate([spec.terms[j] for j in kept]))
+    terms = [given.searchsorted(spec.terms[j]) for j in kept]
+    X = spec.data.X
+    if len(kept) < len(spec.terms):
+        X = X.take(given[first:] - first, axis=1)
+    centred = centred_columns(spec)[given[first:]]
+    centre, sizes = centres_and_sizes(X, centred, weights)
+    whitener = np.zeros((X.shape[1], len(given)))
+    for term in terms[first:]:
+        own = term - first
+        whitener[own[:, None], term] = term_whitener(X, own, centre, sizes, weights)
+
+    outcome, origin, spread = spec.outcome, 0.0, 1.0
+    if outcome.family.linear:
+        y = outcome.y if outcome.offset is None else outcome.y - outcome.offset
+        if first and spec.fixed[0] != ZERO:
+            origin = float(np.average(y, weights=weights))
+        y = y - origin
+        spread = float(np.average(y * y, weights=weights)) ** 0.5 or 1.0
+        y /= spread
+        outcome = replace(outcome, y=y, offset=None)
+    return Problem(spec, kept, given, terms, X, centre, whitener, outcome, origin, spread)
+
+
+def centred_columns(spec: Specification) -> np.ndarray:
+    """The columns whose offset the intercept is able to absorb."""
+    centred = np.zeros(spec.data.intercept + spec.data.p, dtype=bool)
+    if spec.data.intercept and spec.fixed[0] != ZERO:
+        for term, fixed in zip(spec.terms[1:], spec.fixed[1:], strict=True):
+            centred[term] = spec.fixed[0] != CONSTANT or fixed in (ZERO, CONSTANT)
     return centred
+
+
+def centres_and_sizes(
+    X: np.ndarray, centred: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's centre, and its root mean square about that: infinite if it has none."""
+    if not X.shape[1]:
+        return np.empty(0), np.empty(0)
+    centre = moments.column_means(X, weights) * centred
+    total = len(X) if weights is None else weights.sum()
+    sizes = np.sqrt(moments.squares(X, centre, weights) / total)
+    return centre, np.where(sizes > _NO_SPREAD * np.abs(centre), sizes, np.inf)
+
+
+def term_whitener(
+    X: np.ndarray,
+    own: np.ndarray,
+    centre: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray | None,
+) -> np.ndarray:
+    """What makes a term's columns orthonormal, so that no verdict depends on a baseline level."""
+    if len(own) == 1:
+        return 1 / sizes[own, None]
+    total = len(X) if weights is None else weights.sum()
+    scatter = moments.scatter(X.take(own, axis=1), centre[own], weights) / total
+    variances, axes = np.linalg.eigh(scatter / sizes[own] / sizes[own, None])
+    return axes * (variances > 1e-10) / np.sqrt(variances.clip(1e-10)) / sizes[own, None]

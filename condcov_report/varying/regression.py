@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..data.design import Roles
 from ..engine.families import Outcome
 from ..engine.irls import Step, irls
 from ..engine.solver import Block, Solution
@@ -31,6 +32,7 @@ class Regression:
 
     Binomial and Poisson fits have Firth's (1993) correction, as pseudo-observations. It takes out
     the bias of having many columns or absorbed levels, and keeps separated estimates finite.
+    Where `events` are many, every row is given the mean leverage for it.
 
     Attributes
     ----------
@@ -44,7 +46,7 @@ class Regression:
         self,
         spec: "Specification",
         design: Design,
-        events: float,
+        events: float = np.inf,
         choose: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         self._spec, self._design, self._choose = spec, design, choose
@@ -69,6 +71,12 @@ class Regression:
     def within(self, rows: slice) -> np.ndarray:
         """The same without the weights: the slope of `eta` in the coefficients."""
         return self.weighted(rows) / self._roots[rows, None]
+
+    def level(self, roles: Roles) -> np.ndarray:
+        """What new rows' linear predictor has beside the columns' part and the offset."""
+        if self._absorbed is None:
+            return np.array(self._origin)
+        return self._origin + self._absorbed.predict(roles) @ np.append(-self.coefficients, 1.0)
 
     @cached_property
     def residual_df(self) -> float:
@@ -177,10 +185,10 @@ class Regression:
 
     def _solve(self, weights: np.ndarray, response: np.ndarray) -> Step:
         self._roots, self._absorbed, self._own_leverage = np.sqrt(weights), None, None
-        ones, origin = np.ones(self._n), 0.0
+        ones, self._origin = np.ones(self._n), 0.0
         if self._spec.data.intercept and self._spec.outcome.family.linear:
-            origin = float(response[0])  # So that a large offset costs no digits.
-            response = response - origin
+            self._origin = float(response[0])  # So that a large offset costs no digits.
+            response = response - self._origin
 
         def bordered(rows: slice) -> np.ndarray:
             return np.column_stack([self._design(rows, ones[rows]), response[rows]])
@@ -212,7 +220,7 @@ class Regression:
             self._places = np.flatnonzero(self.used)
         solution = Solution(gram, [Block(self._places)])
         fitted = self._by_rows(lambda rows: self.weighted(rows) @ solution.coefficients)
-        eta = origin + (response - left) + fitted / self._roots
+        eta = self._origin + (response - left) + fitted / self._roots
         return Step(solution.coefficients, eta, np.empty(0), solution)
 
 

@@ -1,90 +1,130 @@
 """The whole procedure repeated on other rows: bootstrap verdicts and cross-validated error."""
 
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from ..data import ModelData
+from ..engine.families import Outcome
+from ..engine.variances.base import Folds
 from ..replicate import Seed, replicate
-from .fitting import Selection, Settings, reduce_sample
-from .problem import Problem, Sample
+from .fitting import Settings, fit_model, fit_predictor
+from .regression import Regression
+
+if TYPE_CHECKING:
+    from .inputs import Specification
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 20_000  # Rows. More folds than give these would move no error by a per cent.
 
 
-def canonical_order(sample: Sample, names: list[str]) -> np.ndarray:
-    """An order of the rows that their values alone decide: by index, response and predictors."""
-    sizes = sample.X.std(axis=0)
-    mixture = np.sqrt(np.pi + np.argsort(np.argsort(names))) / np.where(sizes > 0, sizes, 1.0)
-    return np.lexsort((np.einsum("ij,j->i", sample.X, mixture), sample.y, sample.index))
-
-
-def resample_count(asked: str | int, n: int) -> int:
-    """With many rows each resample is slow, and few are needed, as they seldom disagree."""
-    return int(np.clip(2_000_000 // n, 20, 100) if isinstance(asked, str) else asked)
+def resample_count(asked: str | int) -> int:
+    return 0 if isinstance(asked, str) else int(asked)
 
 
 def bootstrap_frequencies(
-    sample: Sample,
-    settings: Settings,
-    order: np.ndarray,
-    count: int,
-    random_state: Seed,
-    n_jobs: int | None,
+    spec: "Specification", settings: Settings, count: int, random_state: Seed, n_jobs: int | None
 ) -> np.ndarray:
-    """The share of resamples in which each term gets each verdict: shape (terms, 3)."""
-    work = partial(_resampled_verdicts, sample, settings, order)
-    verdicts = replicate(work, count, random_state=random_state, n_jobs=n_jobs, label="Bootstrap")
-    return (np.array(verdicts)[:, :, None] == np.arange(3)).mean(axis=0)
+    """(terms, 4) the share of resamples in which each term gets each verdict, and a bend."""
+    work = partial(_resampled_verdicts, spec, settings)
+    found = replicate(work, count, random_state=random_state, n_jobs=n_jobs, label="Bootstrap")
+    return np.mean(found, axis=0)
 
 
 def _resampled_verdicts(
-    sample: Sample, settings: Settings, order: np.ndarray, rng: np.random.Generator
+    spec: "Specification", settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
-    n = len(order)
-    counts = np.bincount(order[rng.integers(n, size=n)], minlength=n)
-    return Selection(sample.reweighted(counts.astype(float)), settings).verdicts
+    rows, variance = spec.variance.resample(rng)
+    data = replace(spec.data.take(rows), weights=variance.repeats)
+    # A cluster that was drawn twice is two clusters, and a series' blocks follow one another.
+    for role, field in (("cluster", "codes"), ("time", "times")):
+        if variance.role == role:
+            data.roles[role] = pd.Series(getattr(variance, field), name=role)
+    fit = fit_model(data, settings)
+    return np.column_stack([fit.verdicts[:, None] == np.arange(3), fit.bent])
 
 
-def fold_count(n: int) -> int:
-    return 10 if n <= 10_000 else 5
+def folds_of(spec: "Specification") -> Folds:
+    """Folds that split no cluster, and in time only look ahead."""
+    folds = spec.variance.folds(_FOLDS)
+    held = np.cumsum([len(test) for _, test in folds])
+    # A series' folds differ in what they were fitted to, so none stands for the others.
+    whole = spec.variance.role == "time"
+    return folds if whole else folds[: int(held.searchsorted(_ENOUGH_HELD_OUT)) + 1]
 
 
-def held_out_errors(sample: Sample, settings: Settings, order: np.ndarray) -> np.ndarray:
-    """Each row's error when held out, under this model and under the linear model: shape (2, n).
+def comparison(
+    spec: "Specification", settings: Settings, kept: np.ndarray, fitted: np.ndarray
+) -> pd.DataFrame:
+    """The errors of the model, whose own linear predictor is `fitted`, and of the linear one.
 
-    Screening, verdicts and bandwidths are all found again in each fold. Folds take turns along
-    the index, so each covers its range.
+    Screening, verdicts and smoothing are all found again in each fold.
     """
-    count = fold_count(len(order))
-    errors = np.empty((2, len(order)))
-    for fold in range(count):
-        held = order[fold::count]
-        weights = np.ones(len(order))
-        weights[held] = 0.0
-        selection = Selection(sample.reweighted(weights), settings)
-        X, index = sample.X[held], sample.index[held]
-        varying = selection.refit().curves.predict(X, index)
-        linear = _linear_predictions(sample, selection.problem, X, index)
-        errors[:, held] = sample.y[held] - np.array([varying, linear])
-    return errors
+    folds = folds_of(spec)
+    held = np.concatenate([test for _, test in folds])
+    forecasts = np.hstack([_forecasts(spec, settings, train, test) for train, test in folds])
+    own = [fitted, _linear_forecast(spec, kept, spec.data, spec.index)]
+    rows = []
+    for inside, outside in zip(own, forecasts, strict=True):
+        within = _errors(spec.outcome, spec.weights, inside)
+        beyond = _errors(spec.outcome.take(held), spec.weights[held], outside)
+        losses = spec.weights[held] * spec.outcome.family.deviance(spec.outcome.y[held], outside)
+        rows.append(
+            {name: within[name] for name in ("r_squared", "rmse")}
+            | {f"cv_{name}": beyond[name] for name in ("r_squared", "rmse", "mae")}
+            | {"worst_row": spec.data.rows[held[losses.argmax()]] + 1}
+            | {"worst_share": losses.max() / max(losses.sum(), 1e-300)}
+            | {"deviance": within["deviance"], "cv_deviance": beyond["deviance"]}
+            | {"explained": within["explained"], "cv_explained": beyond["explained"]}
+        )
+    table = pd.DataFrame(rows)
+    table.insert(0, "model", ["varying coefficients", "linear"])
+    return table
 
 
-def linear_error(sample: Sample) -> float:
-    """The linear model's mean square residual."""
-    fitted = _linear_predictions(sample, reduce_sample(sample)[0], sample.X, sample.index)
-    return float(((sample.y - fitted) ** 2).mean())
+def _errors(outcome: Outcome, weights: np.ndarray, eta: np.ndarray) -> dict[str, float]:
+    """Mean errors, and the shares that are explained of a model with one mean or rate."""
+    family, y, share = outcome.family, outcome.y, weights / weights.sum()
+    errors, flat = y - family.mean(eta), np.full(len(y), share @ y)
+    if outcome.offset is not None and family.name == "poisson":
+        flat *= np.exp(outcome.offset) / (share @ np.exp(outcome.offset))
+    deviance, square = share @ family.deviance(y, eta), share @ errors**2
+    with np.errstate(divide="ignore", invalid="ignore"):  # Held-out rows may all be alike.
+        return {
+            "r_squared": 1 - square / (share @ (y - share @ y) ** 2),
+            "rmse": np.sqrt(square),
+            "mae": share @ np.abs(errors),
+            "deviance": deviance,
+            "explained": 1 - deviance / (share @ family.deviance(y, family.link(flat))),
+        }
 
 
-def _linear_predictions(
-    sample: Sample, problem: Problem, X: np.ndarray, index: np.ndarray
+def _forecasts(
+    spec: "Specification", settings: Settings, train: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
-    """Of least squares on the index and on the predictors that were not screened out."""
-    scale, positions = problem.scale("raw")
-    line = np.repeat(positions, np.diff(problem.runs)) * problem.intercept
-    products = np.append(problem.Z @ line, line @ line)
-    gram = np.block([[problem.Z @ problem.Z.T, products[:-1, None]], [products]])
-    used = np.delete(np.arange(len(gram)), -2)
-    solution = np.linalg.lstsq(gram[used[:, None], used], gram[used, -2], rcond=1e-11)[0]
-    coefficients = np.zeros(sample.intercept + X.shape[1])
-    coefficients[problem.places(sample)] = problem.units @ solution[:-1]
-    trend = solution[-1] * problem.spread * (index - scale.knots[0]) / (scale.span or 1.0)
-    first = int(sample.intercept)
-    return problem.offset + coefficients[:first].sum() + trend + X @ coefficients[first:]
+    """(2, len(test)) the linear predictors of this model and of the linear one."""
+    part, new, index = spec.take(train), spec.data.take(test), spec.index[test]
+    predictor = fit_predictor(part, settings)
+    ours = predictor.whole(new.X, index, new.roles)
+    return np.array([ours, _linear_forecast(part, predictor.kept, new, index)])
+
+
+def _linear_forecast(
+    spec: "Specification", kept: np.ndarray, new: ModelData, index: np.ndarray
+) -> np.ndarray:
+    """Of the (generalised) linear model on the kept terms and the index, at the new rows."""
+    data, first = spec.data, int(spec.data.intercept)
+    columns = np.concatenate([spec.terms[term] for term in kept])[first:] - first
+    origin = np.append(data.mean[columns], spec.index.mean()) * first
+
+    def design(X: np.ndarray, along: np.ndarray) -> np.ndarray:
+        centred = np.column_stack([X[:, columns], along * first]) - origin
+        return np.column_stack([np.ones((len(X), first)), centred])
+
+    own = design(data.X, spec.index)
+    fit = Regression(spec, lambda rows, factors: own[rows] * factors[:, None])
+    eta = design(new.X, index) @ fit.coefficients + fit.level(new.roles)
+    return eta + new.roles["offset"].to_numpy(float) if "offset" in new.roles else eta

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from .descent import SCAD_CONSTANT, descend
-from .problem import CONSTANT, FREE, VARYING, ZERO, Problem
+from .inputs import CONSTANT, FREE, VARYING, ZERO
+from .problem import Problem
 
 TOLERANCE = 1e-6  # Of the optimality residual, in standard deviations of the response.
 _PATH_TOLERANCE = 0.02  # As a share of the smaller penalty: the path only has to find the zeros.
@@ -21,8 +22,13 @@ class Objective:
     """
 
     def __init__(self, problem: Problem, windows: np.ndarray, mass: float) -> None:
-        m = len(problem.Z)
-        groups = [problem.terms[j] + shift for j in problem.visits for shift in (0, m)]
+        m = problem.columns + 1
+        # By falling correlation with the response: an order that the data alone set.
+        products = windows[:, m - 1, :m].sum(axis=0)
+        strength = np.array([products[term] @ products[term] for term in problem.terms])
+        strength[: int(problem.intercept)] = np.inf
+        self.visits = np.argsort(-strength, kind="stable")
+        groups = [problem.terms[j] + shift for j in self.visits for shift in (0, m)]
         self.rows = np.concatenate(groups)
         sizes = np.array([len(group) for group in groups])
         self.edges = np.append(0, sizes.cumsum())
@@ -34,7 +40,7 @@ class Objective:
             [np.abs(self.hessian[a:b, a:b]).sum(axis=1) for a, b in pairwise(self.edges)]
         )
         # A group's penalty is λ times this: 0 where it must stay, ∞ where it must go.
-        fixed = problem.fixed[problem.visits]
+        fixed = problem.fixed[self.visits]
         if problem.intercept and fixed[0] == FREE:
             fixed[0] = VARYING
         pinned = np.where(np.column_stack([fixed >= CONSTANT, fixed == VARYING]), 0.0, np.inf)
@@ -113,7 +119,7 @@ def solve_path(
     slopes = np.geomspace(most[1], least, _SLOPE_STEPS)
     lambdas = np.array([(level, slope) for level in levels for slope in slopes])
 
-    sizes, back = np.diff(objective.edges), np.argsort(problem.visits)
+    sizes, back = np.diff(objective.edges), np.argsort(objective.visits)
     norms, bic = np.empty((len(lambdas), len(back), 2)), np.empty(len(lambdas))
     verdicts = np.empty(norms.shape[:2], dtype=int)
     best: dict[bytes, tuple[int, np.ndarray]] = {}

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ...plotting import varying as figures
 from ...plotting.marks import MAX_POINTS
-from ...varying.resampling import fold_count
 from ..document import Block, Bullets, Figure, Heading, Section, Table
 from ..wording import count, fixed, name, names, percent
 from . import varying_methods
@@ -86,7 +85,7 @@ def _verdicts(
         if model.screened_out_
         else "They come from a fit in which every term varies, so do not depend on the verdicts."
     )
-    if model.solution_.tempered:
+    if model.solution_.clipped:
         caption += (
             " The noise is uneven or has outliers. The score gave such rows less weight and the "
             "tests did not, so the two may disagree."
@@ -178,7 +177,7 @@ def _fit(model: "Model", comparison: pd.DataFrame, influence: pd.DataFrame) -> I
     }
     caption = (
         f"Root mean square and mean absolute errors, in units of {name(data.response)}. Held-out "
-        f"errors are from {fold_count(data.n)}-fold cross-validation that repeats the selection in "
+        f"errors are from cross-validation that repeats the selection in "
         f"each fold. The linear model has the same predictors and {name(model.index_name_)}."
     )
     ours = comparison.iloc[0]

@@ -48,7 +48,7 @@ def describe(model: "Model") -> Iterator[Block]:
         chosen = [
             f"{number(h, 2)} for {name(term)} ({_KERNELS[kernel]})"
             for term, h, kernel in zip(
-                model.structure_, fit.refit.bandwidths, fit.refit.kernels, strict=True
+                model.structure_, fit.selected.bandwidths, fit.selected.kernels, strict=True
             )
             if kernel
         ]

@@ -1,0 +1,188 @@
+"""The two final fits: of the selected structure with its errors, and of the average to predict by.
+
+Both use the response as it was given.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine.solver import Block, Solution
+from ..engine.terms.curve import SHAPES
+from ..engine.variances import Variance
+from ..engine.variances.base import MOST_LEVERAGE
+from ..engine.variances.rows import Rows, reader
+from .cells import row_blocks
+from .curves import Bend, Curves, Predictor, StructureFit, covariance_root
+from .design import Design
+from .inputs import CONSTANT, ZERO
+from .parts import CURVE, FLAT, LINE, Parts
+from .pilot import Pilot
+from .problem import Problem
+from .solving import Solved, dispersion_of, is_binary, linearise, solve
+from .tuning import Tuned
+
+# Under separation every Newton step moves some rows' log odds by about 1, for ever.
+_SEPARATION_DRIFT = 0.5
+_SEPARATION_SPREAD = 2.5  # Gelman, Jakulin, Pittau and Su's (2008) prior, a standard deviation.
+_EXACT = 1e-14  # A tolerance at which the last working weights, too, have converged.
+
+
+def is_classical(problem: Problem) -> bool:
+    """Whether the user fixed an ordinary linear model, whose results must be the usual ones."""
+    spec = problem.spec
+    return bool(np.isin(spec.fixed, (ZERO, CONSTANT)).all() and not spec.may_bend.any())
+
+
+def prior_scale(tuned: Tuned, pilot: Pilot) -> float:
+    """What the priors' spreads shrink by, as they are relative to a noise that was clipped."""
+    if not pilot.clipped:
+        return 1.0
+    design, blocks = tuned.working.design, tuned.blocks(tuned.roots)
+    whole = Solution(linearise(design, design.problem.outcome, None, blocks).gram, blocks)
+    return min(1.0, tuned.solution().penalised_rss / whole.penalised_rss) ** 0.5
+
+
+def fit_structure(tuned: Tuned, pilot: Pilot, scale: float) -> tuple[Solved, float | None]:
+    """The structure's fit, and the prior spread that its constants needed, if they did."""
+    design, problem = tuned.working.design, tuned.working.design.problem
+    known = None if pilot.clipped else tuned.working
+    tolerance = _EXACT if is_classical(problem) else 1e-8
+
+    def fitted(spread: float | None) -> Solved:
+        blocks = tuned.blocks(tuned.roots, scale, spread)
+        return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance)
+
+    fit = fitted(None)
+    if fit.drift < _SEPARATION_DRIFT:
+        return fit, None
+    return fitted(_SEPARATION_SPREAD), _SEPARATION_SPREAD
+
+
+def with_errors(
+    tuned: Tuned, pilot: Pilot, fit: Solved, scale: float, spread: float | None, variance: Variance
+) -> StructureFit:
+    """The errors allow for smoothing bias and for doubt about the bandwidths.
+
+    They are those of a fit under the average of the priors, each weighted by its likelihood.
+    """
+    design, problem = tuned.working.design, tuned.working.design.problem
+    blocks, outcome = tuned.blocks(tuned.averaged, scale, spread), problem.outcome
+    working = tuned.working
+    if pilot.clipped or not outcome.family.linear:
+        working = linearise(design, outcome, fit, blocks)
+    posterior = Solution(working.gram, blocks)
+    rows, root = design.rows(posterior.blocks, working.weights), posterior.unknowns_root
+    leverage, absorbed = _leverage(rows, root, len(fit.eta)), problem.spec.absorbed
+    residuals = design.whiten(working.response - fit.eta, working.weights)
+    dispersion, classical = dispersion_of(problem, fit), is_classical(problem)
+    if absorbed:
+        own = leverage
+        leverage = own + absorbed.leverage(np.ascontiguousarray(working.weights))
+        if not variance.dependent:  # HC3 is far too wide in short panels, unless it is asked for.
+            lost = (1 - own.clip(0, MOST_LEVERAGE)) / (1 - leverage.clip(0, MOST_LEVERAGE))
+            residuals = residuals * lost ** (1.0 if classical else 0.5)
+
+    bread, df = root @ root.T, fit.solution.df + problem.n - problem.free_rows
+    independent = variance.kind == "independent"
+    if independent and not outcome.family.linear and (classical or is_binary(outcome)):
+        covariance = dispersion * bread
+    elif classical and not independent:
+        read = reader(rows)
+        by_size = outcome.family.linear and variance.sampling_weights is None
+        meat = variance.meat(lambda at: read(at) * residuals[at, None], None, df if by_size else 1)
+        covariance = bread @ meat @ bread
+    else:
+        residuals = _with_exact_rows(residuals, leverage, dispersion, variance)
+        covariance = variance.covariance(rows, residuals, bread)
+        covariance += dispersion * root @ posterior.prior_part @ root.T
+
+    errors, bend_errors = design.split(posterior.to_columns(covariance_root(covariance)))
+    predictor = to_predictor(design, fit)
+    residual_df = max(min(problem.n - df, variance.df), 1.0)
+    anchors, errors = design.cells.anchors, problem.by_column(problem.units @ errors)
+    bends = {
+        int(problem.given[j]): Bend(*predictor.bends[problem.given[j]], problem.spread * each)
+        for j, each in bend_errors.items()
+        if problem.given[j] in predictor.bends
+    }
+    kernels, bandwidths = (
+        np.full(len(problem.terms), "", object),
+        np.full(len(problem.terms), np.nan),
+    )
+    for term, shape in tuned.shapes.items():
+        kernels[term], bandwidths[term] = SHAPES[shape]
+    linear = problem.whole_predictor(fit.eta)
+    return StructureFit(
+        Curves(predictor.scale, anchors, predictor.values, anchors, errors, residual_df),
+        bends,
+        linear,
+        problem.spec.outcome.y - outcome.family.mean(linear),
+        leverage.clip(0, 1, out=leverage),
+        dispersion * problem.spread**2,
+        df,
+        problem.by_term(bandwidths * predictor.scale.span, np.nan),
+        problem.by_term(kernels, "").tolist(),
+        separated=spread is not None,
+        converged=fit.converged,
+    )
+
+
+def _leverage(rows: Rows, root: np.ndarray, n: int) -> np.ndarray:
+    leverage, read = np.empty(n), reader(rows)
+    for block in row_blocks(slice(0, n), len(root)):
+        whitened = read(block) @ root
+        leverage[block] = np.einsum("ij,ij->i", whitened, whitened)
+    return leverage
+
+
+def _with_exact_rows(
+    residuals: np.ndarray, leverage: np.ndarray, dispersion: float, variance: Variance
+) -> np.ndarray:
+    """A row that is fitted exactly says nothing of its own noise, and is given the average."""
+    exact = leverage > MOST_LEVERAGE
+    if variance.dependent or variance.repeats is not None or not exact.any():
+        return residuals
+    return np.where(exact, (1 - MOST_LEVERAGE) * dispersion**0.5, residuals)
+
+
+def fit_average(tuned: Tuned, pilot: Pilot, ratios: np.ndarray, scale: float) -> Solved:
+    """The fit under the `ratios` that stand for the average over the structures.
+
+    The selected curves have the average of their own priors, and the others the general prior.
+    """
+    parts: Parts = pilot.parts
+    design, problem = tuned.working.design, parts.problem
+    blocks = [design.curve_block(term, scale * root) for term, root in tuned.averaged.items()]
+    for part in np.flatnonzero(ratios).tolist():
+        term, spread = int(parts.terms[part]), scale * ratios[part] ** 0.5
+        columns = problem.terms[term]
+        if parts.kinds[part] == LINE:
+            root = None if ratios[part] >= FLAT else spread * np.eye(len(columns))
+            blocks.append(Block(design.line(columns), root))
+        elif parts.kinds[part] != CURVE:
+            blocks.append(Block(design.bend(columns[0]), spread * np.eye(design.bend_rank)))
+        elif term not in tuned.averaged:
+            root = design.basis.general_root(parts.ridges.sizes[part] // len(columns))
+            blocks.append(design.curve_block(term, spread * root))
+    known = pilot.working if design is pilot.working.design and not pilot.clipped else None
+    return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance=1e-4)
+
+
+def to_predictor(design: Design, fit: Solved) -> Predictor:
+    """A fit in the data's units."""
+    problem, levels = design.problem, fit.levels
+    curves, heights = design.split(fit.coefficients[:, None])
+    values, bends = problem.in_units(curves[:, :, 0]), {}
+    for j, height in heights.items():
+        source = j - problem.intercept
+        knots = problem.centre[source] + design.bends[j].knots / problem.whitener[source, j]
+        bends[int(problem.given[j])] = knots, problem.spread * height[:, 0]
+    if levels is not None:
+        # The levels' mean goes to the intercept, where there is one.
+        has_level = problem.intercept and problem.fixed[0] != ZERO
+        means = np.array(levels.means) * has_level
+        values[:, : int(has_level)] += problem.spread * means.sum()
+        pairs = zip(levels.values, means, strict=True)
+        levels = replace(levels, values=tuple(problem.spread * (v - mean) for v, mean in pairs))
+    return Predictor(design.cells.scale, design.cells.anchors, values, bends, problem.kept, levels)

@@ -1,0 +1,136 @@
+"""The pilot fit: an average over the structures, which tells how to weigh the evidence for them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..engine.families import Outcome
+from ..engine.irls import working_problem
+from ..engine.solver import Block, Solution
+from ..engine.variances import Variance, along_index
+from .design import HELD_VALUES, Design
+from .noise import Outline, design_effects, outlier_limit, outline
+from .parts import FLAT, LINE, Parts
+from .solving import Solved, Working, linearise, solve
+from .weighing import averaged_ratios
+
+_ROUNDS = 3
+_ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to linearise at.
+_CLIPPINGS = 8
+# Generalised least squares is given up if it moves the fit by this many times what chance would.
+_MOST_DISAGREEMENT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    parts: Parts  # of the working problem at this fit
+    ratios: np.ndarray  # (parts,)
+    fit: Solved
+    outcome: Outcome  # the problem's own, or that with its gross outliers pulled in
+    inflation: np.ndarray  # (parts,) the design effects
+
+    @property
+    def working(self) -> Working:
+        return self.parts.working
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Of the working response."""
+        return self.working.response - self.fit.eta
+
+    @property
+    def clipped(self) -> bool:
+        return self.outcome is not self.parts.problem.outcome
+
+
+def fit_pilot(design: Design, plain: bool) -> tuple[Pilot, Variance]:
+    """The pilot, and the variance that suits it. A `plain` fit takes no working correlation."""
+    problem = design.problem
+    pilot = _average(design, problem.outcome)
+    if problem.outcome.family.linear:
+        pilot = _without_outliers(pilot)
+    spec, name = problem.spec, str(problem.spec.data.roles["index"].name)
+    standardised = pilot.residuals * np.sqrt(pilot.working.weights)
+    variance = along_index(spec.variance, standardised, spec.index, name)
+    del standardised
+    pilot, found = _with_design_effects(pilot, variance)
+    if not variance.dependent:
+        return pilot, variance
+    # The first pilot took dependent noise for signal, and its residuals show too little of it.
+    pilot, found = _with_design_effects(_average(design, pilot.outcome, pilot), variance)
+    small = len(problem.X) * design.width <= 4 * HELD_VALUES
+    if small and problem.outcome.family.linear and not (plain or problem.spec.absorbed):
+        pilot = _decorrelated(pilot, found, variance)
+    return pilot, variance
+
+
+def _average(design: Design, outcome: Outcome, start: Pilot | None = None) -> Pilot:
+    """The fit that averages over the structures, with the design effects of `start`."""
+    linear, fit = outcome.family.linear, start.fit if start else None
+    if start and start.working.design is design and start.outcome is outcome:
+        parts = start.parts
+    else:
+        fit = fit if linear or fit else _first_fit(design, outcome)
+        parts = Parts(linearise(design, outcome, fit))
+    inflation = start.inflation if start else np.ones(len(parts))
+    ratios = start.ratios if start else 1.0 * ((parts.kinds == LINE) | parts.level)
+    ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
+    ratios = averaged_ratios(parts, ratios, inflation, _ROUNDS)
+    eta = fit.eta if fit else None
+    fit = solve(design, outcome, parts.blocks(ratios), eta, parts.working, _ROUGH)
+    if not linear:
+        parts = Parts(linearise(design, outcome, fit))
+        ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
+    return Pilot(parts, ratios, fit, outcome, inflation)
+
+
+def _first_fit(design: Design, outcome: Outcome) -> Solved:
+    """Lines and the intercept's curve, mildly shrunk: a start for the working weights."""
+    problem = design.problem
+    lines = design.line(problem.columns_of(problem.fixed != 0))
+    spreads = np.where((lines == 0) & problem.intercept, FLAT**0.5, 1.0)
+    blocks = [Block(lines, np.diag(spreads))]
+    if problem.intercept and problem.fixed[0] not in (0, 1):
+        blocks.append(design.curve_block(0, design.basis.general_root(design.basis.size)))
+    weights, response = working_problem(outcome, problem.weights)
+    level = np.full(len(response), weights @ response / weights.sum())
+    return solve(design, outcome, blocks, level, tolerance=10 * _ROUGH)
+
+
+def _without_outliers(pilot: Pilot) -> Pilot:
+    """The pilot of a response whose gross outliers are pulled in, if it has any."""
+    design, limit = pilot.working.design, np.inf
+    outcome, weights = design.problem.outcome, design.problem.weights
+    for _ in range(_CLIPPINGS):
+        residuals = outcome.y - pilot.fit.eta
+        before, limit = limit, outlier_limit(residuals, weights)
+        if limit >= min(max(residuals.max(), -residuals.min()), 0.8 * before):
+            break
+        pulled = pilot.fit.eta + residuals.clip(-limit, limit)
+        pilot = _average(design, replace(outcome, y=pulled))
+    return pilot
+
+
+def _with_design_effects(pilot: Pilot, variance: Variance) -> tuple[Pilot, Outline]:
+    found = outline(pilot.parts, pilot.ratios, pilot.residuals, variance)
+    return replace(pilot, inflation=design_effects(pilot.parts, found, variance)), found
+
+
+def _decorrelated(pilot: Pilot, found: Outline, variance: Variance) -> Pilot:
+    """The pilot under a working correlation, if that estimates the same effects more precisely.
+
+    Where effects within clusters differ from those between them, it would estimate a mixture
+    that predicts neither. Hausman's comparison of the two fits then keeps least squares.
+    """
+    plain, whitened = pilot.working.design, replace(pilot, inflation=np.ones(len(pilot.parts)))
+    for _ in range(2):  # The second residuals keep what the first fit's curves took of the noise.
+        correlation = variance.working_correlation(whitened.residuals)
+        if not correlation.rho:
+            return pilot
+        whitened = _average(replace(plain, correlation=correlation), pilot.outcome, whitened)
+    shift = Solution(whitened.working.gram, found.blocks).unknowns - found.solution.unknowns
+    root = found.solution.unknowns_root
+    information = np.linalg.inv(root @ root.T) - np.eye(len(root))
+    if shift @ information @ shift > _MOST_DISAGREEMENT * np.vdot(information, found.sandwich):
+        return pilot
+    return _with_design_effects(whitened, variance)[0]

@@ -1,0 +1,188 @@
+"""The structure of least score, its rivals, and the probabilities of the verdicts.
+
+A structure gives each part a place in the grid of ratios. Its score is −2 log of its marginal
+likelihood, plus a price for each part that is in. Where the sandwich variance of a part exceeds the
+model's by some factor, that part's evidence counts for so much less.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .inputs import CONSTANT, FREE, VARYING, ZERO
+from .parts import BEND, CURVE, LINE, Parts, Scan
+from .weighing import posterior, prior_chances
+
+# What a curve and a bend cost, as shares of the problem's price. A bend is the cheaper, so that
+# an effect is said to change with the index only when no bend explains the same pattern.
+CURVE_PRICE, BEND_PRICE = 0.8, 0.45
+LEVEL_PRICE = 0.55  # What the intercept's own curve must gain, if no predictor varies.
+_SETTLED = 0.25  # A change of ratios that gains less than this is not worth another scan.
+_WINDOW = 10.0  # A rival whose score is worse by more than this is not followed.
+# The best ratio's likelihood overstates the mean over the ratios by about this much of the score.
+_PEAK = 2.5
+
+
+class Search:
+    """Scores of structures, with a record of those that were scanned.
+
+    `inflation` is each part's design effect. `pilot` is a scan from which the price of each
+    part's freedom is taken, for the share of it that the design effect adds.
+    """
+
+    def __init__(self, parts: Parts, inflation: np.ndarray, pilot: Scan) -> None:
+        self.parts, self.inflation, self.lowest = parts, inflation, parts.lowest.copy()
+        self.pilot, price = pilot, parts.problem.price
+        # A line is in when its χ² exceeds the price. Its own freedom costs 1 + log χ² of that.
+        prices = np.array([price - 1 - np.log(price), CURVE_PRICE * price, BEND_PRICE * price])
+        self.prices = parts.free * prices[parts.kinds]
+        freedom = pilot.log_dets - pilot.log_dets[:, :1]
+        self.charges = (inflation - 1)[:, None] * freedom + (inflation * self.prices)[:, None]
+        self.charges[:, 0] = 0.0
+        self.allowed, self._each = parts.allowed(), np.arange(len(parts))
+        self._scans: dict[bytes, tuple[np.ndarray, Scan]] = {}
+
+    def nearest(self, ratios: np.ndarray, inside: np.ndarray) -> np.ndarray:
+        """The structure in which these free parts are in, with about these ratios."""
+        grid = self.parts.grid
+        steps = np.sqrt(grid[:-1] * grid[1:]).searchsorted(ratios).clip(1)
+        steps[self.parts.free & ~inside] = 0
+        return steps.clip(self.lowest, self.parts.highest)
+
+    def score(self, steps: np.ndarray) -> float:
+        known = self._scans.get(steps.tobytes())
+        fit = known[1].score if known else self.parts.score(self.parts.grid[steps])
+        return fit + float(self.charges[self._each, steps].sum())
+
+    def changes(self, steps: np.ndarray) -> np.ndarray:
+        """(parts, grid) how the score changes if one part alone takes another ratio."""
+        if (key := steps.tobytes()) not in self._scans:
+            self._scans[key] = steps, self.parts.scan(self.parts.grid[steps])
+        scan = self._scans[key][1]
+        return scan.fits + scan.log_dets + self.charges - self.charges[self._each, steps, None]
+
+    def descend(self, steps: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
+        """Make the moves that lower the score, several at once where they do so together."""
+        allowed = self.allowed if allowed is None else allowed
+        while True:
+            changes = np.where(allowed, self.changes(steps), np.inf)
+            targets = changes.argmin(axis=1)
+            gains = -changes[self._each, targets]
+            switches = (targets > 0) != (steps > 0)
+            movers = np.flatnonzero(gains > np.where(switches, 1e-6, _SETTLED))
+            movers = movers[np.argsort(-gains[movers], kind="stable")]
+            best, least, count = steps, self.score(steps) - 1e-7, len(movers)
+            while count:
+                trial = steps.copy()
+                trial[movers[:count]] = targets[movers[:count]]
+                if (score := self.score(trial)) < least:
+                    best, least = trial, score
+                elif best is not steps:
+                    break
+                count //= 2
+            if best is steps:
+                return steps
+            steps = best
+
+    def best(self, starts: Iterable[np.ndarray], exchanges: bool = True) -> np.ndarray:
+        """The best structure that descent finds, from each start and after each exchange.
+
+        An exchange leaves one part out and lets the others take over its work. That gets past a
+        part which masks a better one, and puts the close rivals on record.
+        """
+        steps = min(map(self.descend, starts), key=self.score)
+        waiting = self._droppable(steps) if exchanges else []
+        while waiting:
+            rival, allowed = steps.copy(), self.allowed.copy()
+            part = waiting.pop()
+            rival[part], allowed[part, 1:] = 0, False
+            reachable = np.where(allowed, self.changes(rival), 0.0).min(axis=1)
+            hope = self.score(rival) + np.sort(reachable)[:2].sum()
+            if hope < self.score(steps) + _WINDOW * self.inflation[part]:
+                rival = self.descend(rival, allowed)
+                if self.score(rival) < self.score(steps) - _SETTLED:
+                    before, steps = steps, self.descend(rival)
+                    waiting = [k for k in self._droppable(steps) if k in waiting or not before[k]]
+        return steps
+
+    def _droppable(self, steps: np.ndarray) -> list[int]:
+        """The free parts that are in, with the one that is least needed last."""
+        parts = np.flatnonzero(self.parts.free & (steps > 0) & (self.lowest == 0))
+        return parts[np.argsort(-self.changes(steps)[parts, 0], kind="stable")].tolist()
+
+    def require(self, steps: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """The best structure near `steps` in which these parts are in."""
+        self.lowest[parts] = np.minimum(1, self.parts.highest[parts])
+        self.allowed = self.parts.allowed(self.lowest)
+        return self.descend(steps.clip(self.lowest))
+
+    def hold(self, steps: np.ndarray) -> np.ndarray:
+        """The same parts with their best ratios."""
+        same = (np.arange(len(self.parts.grid)) > 0) == (steps > 0)[:, None]
+        return self.descend(steps, self.allowed & (same | ~self.parts.free[:, None]))
+
+    def verdicts(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each term's verdict, and by how much the score would rise under each: (terms, 3)."""
+        parts, problem = self.parts, self.parts.problem
+        verdicts, changes = parts.verdicts(steps > 0), self.changes(steps)
+        changes /= self.inflation[:, None]
+        # What it costs to have each part in, or out. A decreed part is priced as if it were free.
+        unpaid = np.where(parts.level, LEVEL_PRICE, CURVE_PRICE) * problem.price
+        unpaid *= (parts.kinds == CURVE) & ~parts.free
+        entered = changes[:, 1:].min(axis=1) - changes[:, 0] + unpaid
+        entering, present = parts.by_term(entered, np.nan), parts.by_term(steps > 0)
+        margins = np.zeros((len(verdicts), 3))
+        for term in np.flatnonzero(present.any(axis=0)):
+            rest, mine = steps.copy(), parts.terms == term
+            if term or not problem.intercept:
+                rest[mine] = 0
+                margins[term, ZERO] = self.score(rest) - self.score(steps)
+                margins[term, ZERO] /= self.inflation[mine & (steps > 0)].mean()
+        flat = np.where(present[CURVE], -entering[CURVE], 0.0)
+        needs_line = ~(present[LINE] | present[BEND])
+        margins[:, CONSTANT] = flat + np.where(needs_line, entering[LINE], 0.0)
+        margins[:, VARYING] = np.where(present[CURVE], 0.0, entering[CURVE])
+        if problem.intercept:
+            margins[0, ZERO] = np.nan  # Whether it is zero depends on the data's offsets.
+            if problem.fixed[0] == FREE and VARYING in verdicts[1:]:
+                # Shifting a predictor whose effect varies changes the intercept's shape.
+                verdicts[0], margins[0] = VARYING, (np.nan, np.nan, 0.0)
+            elif problem.fixed[0] == FREE:
+                verdicts[0] = VARYING if entering[CURVE, 0] < 0 else CONSTANT
+        return verdicts, margins - margins[np.arange(len(verdicts)), verdicts, None]
+
+    def probabilities(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probability of each term's verdicts (terms, 3), and of its having a bend.
+
+        Each structure on record gives every part's probability given the others. Those are
+        averaged over the structures, each by its own posterior probability.
+        """
+        parts, chances = self.parts, prior_chances(self.parts)
+        rebates = self.inflation * (self.prices - _PEAK + 2 * np.log(chances / (1 - chances)))
+        rebates *= parts.free
+        distinct: dict[bytes, tuple[np.ndarray, Scan]] = {}
+        for found in sorted(self._scans.values(), key=lambda pair: self.score(pair[0])):
+            distinct.setdefault(((found[0] > 0) & parts.free).tobytes(), found)
+        excess = np.zeros(len(distinct))
+        for k, (other, _) in enumerate(distinct.values()):
+            differs = (other > 0).astype(int) - (steps > 0)
+            if differs.any():
+                excess[k] = self.score(other) - self.score(steps) - rebates @ differs
+                excess[k] /= self.inflation[differs != 0].mean()
+        weights = np.exp((excess.min() - excess) / 2)
+        weights *= weights > 1e-3
+        table = np.zeros((4, len(parts.problem.terms)))
+        for weight, (_, scan) in zip(weights / weights.sum(), distinct.values(), strict=True):
+            if weight:
+                out = parts.by_term(posterior(parts, scan, self.inflation)[:, 0], 1.0)
+                table += weight * self._term_chances(out)
+        return table[:3].T, table[3]
+
+    def _term_chances(self, out: np.ndarray) -> np.ndarray:
+        """The three verdicts' chances and the bend's, from each part's chance of being out."""
+        problem = self.parts.problem
+        flat = np.where(problem.fixed == VARYING, 0.0, out[CURVE])
+        if problem.intercept and problem.fixed[0] == FREE:
+            flat[0] = flat.prod()
+        zero = out.prod(axis=0) * ~problem.required
+        return np.array([zero, flat - zero, 1 - flat, 1 - out[BEND]])
