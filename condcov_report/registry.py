@@ -105,8 +105,7 @@ _ENTRIES = (
     _moment_method("SAVE", "sliced", "sliced average variance estimation", "sliced_covariances"),
     _moment_method("PHD", "phd", "the method of principal Hessian directions", "hessian"),
     replace(
-        _moment_method("IRE", "ire", "inverse regression estimation", "sliced_means"),
-        method_text=None,
+        _moment_method("IRE", "ire", "inverse regression estimation", "discrepancy"),
         probe=None,
         r_comparison="rbridge.ire:comparisons",
     ),

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 from unicodedata import bidirectional, category, east_asian_width
 
@@ -121,7 +121,8 @@ def render(panels: Sequence[Panel], file_format: str = "svg", dpi: int = 200) ->
     return slim(buffer.getvalue()) if file_format == "svg" else buffer.getvalue()
 
 
-def render_each(panels: Sequence[Panel]) -> list[bytes]:
+def render_each(panels: Sequence[Panel]) -> Iterator[bytes]:
     """An SVG of each panel."""
     with styled(from_defaults=True):
-        return [render([panel]) for panel in panels]
+        for panel in panels:
+            yield render([panel])

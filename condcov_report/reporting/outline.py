@@ -38,7 +38,8 @@ class Outline:
     def panels(self) -> list[Panel]:
         """Every panel to draw, in the pages' order."""
         blocks = (block for chapter in self.chapters for block in chapter.section.blocks)
-        return [panel for block in blocks if isinstance(block, Figure) for panel in block.panels]
+        rest = (panel for block in blocks if isinstance(block, Figure) for panel in block.panels)
+        return list(dict.fromkeys([*(figure.panels[0] for figure in self.headlines), *rest]))
 
     def without_appendix(self) -> "Outline":
         def kept(chapters: list[Chapter]) -> list[Chapter]:

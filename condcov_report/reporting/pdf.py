@@ -8,20 +8,31 @@ nothing heavy, since that process runs it.
 import atexit
 import gc
 import io
+import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
+from urllib.parse import quote
 
 from ..errors import InputError
 
-Pictures = Mapping[str, str]  # From the address of a blank in the page to that of its picture.
+Pictures = Iterable[tuple[str, str]]  # The address of a blank in the page, and of its picture.
 
 # The package's folder goes last on the path, and -P keeps the working directory off it.
 _WORKER = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+_BLANK = "data:image/svg+xml,%3Csvg%20class%3D%27blank"
+# A page that makes the worker load the fonts, and the code for tables and pictures.
+_REHEARSAL = (
+    "<p style='font-family: serif'>a <b>b</b> <em>c</em><table style='font-family: sans-serif'>"
+    "<tr><th>d<td>e</table><svg><path d='M0 0 1 1'/><text>f</text></svg>"
+)
 _waiting: list["subprocess.Popen[bytes]"] = []
 
 
@@ -32,8 +43,7 @@ class PdfUnavailableError(InputError):
 def blank(number: int, width: float, height: float) -> str:
     """The address of an empty picture of this size in inches, which holds a real one's place."""
     size = f"width='{72 * width:.2f}pt' height='{72 * height:.2f}pt'"
-    svg = f"<svg xmlns='http://www.w3.org/2000/svg' id='p{number}' {size}/>"
-    return "data:image/svg+xml," + "".join(c if c.isalnum() else f"%{ord(c):02X}" for c in svg)
+    return _BLANK + quote(f"{number}' xmlns='http://www.w3.org/2000/svg' {size}/>", safe="")
 
 
 @contextmanager
@@ -63,7 +73,7 @@ def _weasyprint() -> Any:
     return weasyprint
 
 
-def _typeset(html: str, pictures: Callable[[], Pictures], fonts: Any = None) -> bytes:
+def _typeset(html: str, pictures: Pictures, fonts: Any = None) -> bytes:
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
     fonts = fonts or weasyprint.text.fonts.FontConfiguration()
@@ -72,12 +82,20 @@ def _typeset(html: str, pictures: Callable[[], Pictures], fonts: Any = None) -> 
     def lay_out(page: str) -> Any:
         return weasyprint.HTML(string=page, url_fetcher=fetcher).render(fonts, cache=images)
 
+    coming, arrived = iter(pictures), {}
+
+    def paint(place: str, *arguments: Any, **options: Any) -> None:
+        while place not in arrived:
+            arrived.update([next(coming)])
+        if (source := arrived[place]) not in images:
+            lay_out(f'<img src="{source}">')  # Loads it into the cache.
+        images[source].draw(*arguments, **options)
+
     with without_collection():
         document = lay_out(html)
-        drawn = {place: source for place, source in pictures().items() if place in images}
-        lay_out("".join(f'<img src="{source}">' for source in drawn.values()))  # Loads them.
-        for place, source in drawn.items():
-            images[place].draw = images[source].draw
+        for place, image in images.items():
+            if place.startswith(_BLANK):
+                image.draw = partial(paint, place)
         return document.write_pdf()
 
 
@@ -85,11 +103,22 @@ def serve() -> None:
     """The second process: read a page and then its pictures, and write the PDF."""
     gc.disable()
     answer, sys.stdout = sys.stdout.buffer, sys.stderr
-    fonts = _weasyprint().text.fonts.FontConfiguration()
-    _typeset("<p style='font-family: serif'>Loads the fonts.</p>", dict, fonts)
-    html = pickle.load(sys.stdin.buffer)
-    pickle.dump(_typeset(html, lambda: pickle.load(sys.stdin.buffer), fonts), answer)
-    answer.flush()
+    messages: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:  # On a thread, so that the sender never waits.
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                messages.put(pickle.load(sys.stdin.buffer))
+        os._exit(0)  # The sender has gone.
+
+    Thread(target=listen, daemon=True).start()
+    try:
+        fonts = _weasyprint().text.fonts.FontConfiguration()
+        _typeset(_REHEARSAL, (), fonts)
+        pickle.dump(_typeset(messages.get(), iter(messages.get, None), fonts), answer)
+        answer.flush()
+    finally:
+        os._exit(0)  # An orderly exit would wait for the thread's hold on standard input.
 
 
 def prepare() -> None:
@@ -121,7 +150,7 @@ def _send(worker: "subprocess.Popen[bytes]", message: object) -> None:
 
 
 def to_pdf(
-    html: str, pictures: Callable[[], Pictures] = dict, meanwhile: Callable[[], object] = dict
+    html: str, pictures: Callable[[], Pictures] = tuple, meanwhile: Callable[[], object] = tuple
 ) -> bytes:
     """The PDF of a page whose blanks `pictures` fills. `meanwhile` is work for the wait."""
     if _waiting:
@@ -129,11 +158,12 @@ def to_pdf(
         assert worker.stdout is not None
         try:
             _send(worker, html)
-            _send(worker, dict(pictures()))
+            for picture in pictures():
+                _send(worker, picture)
             meanwhile()
             with suppress(EOFError, pickle.UnpicklingError):
                 return pickle.load(worker.stdout)
         finally:
             _stop(worker)
     # If the worker failed, as it does without Pango, the cause shows here.
-    return _typeset(html, pictures)
+    return _typeset(html, list(pictures()))

@@ -17,13 +17,14 @@ from ..errors import InputError
 from .results import jsonable
 
 FORMAT_VERSION = 1  # Of the JSON. It rises when a key is removed or changes its meaning.
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "formulaic", "matplotlib")
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "matplotlib")
 
 
 @cache
-def _versions() -> dict[str, str]:
+def _versions() -> dict[str, str | None]:
     own = {"condcov-report": __version__, "python": platform.python_version()}
-    return own | {library: version(library) for library in _LIBRARIES}
+    used = {library: version(library) for library in _LIBRARIES}
+    return {**own, **used, "formulaic": None}  # Every key of this format version stays.
 
 
 def _now() -> datetime:

@@ -1,7 +1,7 @@
 """`Report`: fitted models and studies in, files out."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from html import escape
 from pathlib import Path
@@ -179,19 +179,22 @@ class Report:
         panels = outline.panels
         blanks = {panel: blank(i, panel.width, panel.height) for i, panel in enumerate(panels)}
 
-        def pictures() -> dict[str, str]:
-            self._draw(panels)
-            return {blanks[panel]: self._pictures[panel] for panel in panels}
+        def pictures() -> Iterator[tuple[str, str]]:
+            return ((blanks[panel], source) for panel, source in self._drawn(panels))
 
         return to_pdf(self._page(outline, "print", blanks), pictures, meanwhile)
 
-    def _draw(self, panels: Sequence[Panel]) -> None:
+    def _drawn(self, panels: Sequence[Panel]) -> Iterator[tuple[Panel, str]]:
+        """Each panel and its picture's address, as soon as it is drawn. None is drawn twice."""
+        yield from ((panel, self._pictures[panel]) for panel in panels if panel in self._pictures)
         if new := [panel for panel in panels if panel not in self._pictures]:
             with without_collection(), serial_blas():
                 from ..plotting.render import render_each  # Loads matplotlib.
                 from .html import data_uri
 
-                self._pictures.update(zip(new, map(data_uri, render_each(new)), strict=True))
+                for panel, svg in zip(new, render_each(new), strict=True):
+                    self._pictures[panel] = data_uri(svg)
+                    yield panel, self._pictures[panel]
 
     def _page(
         self, outline: "Outline", medium: Literal["screen", "print"], pictures: Mapping[Panel, str]
@@ -218,8 +221,7 @@ class Report:
 
     @lazy
     def _html(self) -> str:
-        self._draw(self._outline.panels)
-        return self._page(self._outline, "screen", self._pictures)
+        return self._page(self._outline, "screen", dict(self._drawn(self._outline.panels)))
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's style sheet and the notebook's apart. Without a base of its

@@ -1,8 +1,11 @@
 import os
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import rdata
 
 import condcov_report as ccr
 from condcov_report.reporting.output import write_files
@@ -83,3 +86,23 @@ def test_without_pango_the_other_outputs_are_written(small_report, tmp_path, mon
         small_report.write(pdf, page)
     assert page.read_text(encoding="utf-8") == small_report.to_html()
     assert pdf.read_text() == "old"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without telling it.")
+def test_termination_during_a_write_leaves_no_draft(tmp_path):
+    script = (
+        "import os, pathlib, signal, sys\n"
+        "from condcov_report.reporting.output import write_files\n"
+        "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)\n"
+        "write_files({pathlib.Path(sys.argv[1]): b'new'})"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "r.json"], check=False)
+    assert done.returncode == -signal.SIGTERM and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("seed", "kept"), [(20270104145800, 20270104145800), (10**20, str(10**20))]
+)
+def test_a_seed_beyond_the_integers_of_r_is_kept_exactly(small_fit, tmp_path, seed, kept):
+    [path] = ccr.Report(small_fit, seed=seed, diagnostics=False).write(tmp_path / "r.rds")
+    assert rdata.read_rds(path)["provenance"]["seed"].tolist() == [kept]

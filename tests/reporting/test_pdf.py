@@ -10,6 +10,7 @@ import pypdf
 import pytest
 
 import condcov_report as ccr
+from condcov_report.reporting import pdf
 from condcov_report.reporting.pdf import to_pdf
 
 _NUMBER = r"\s+([<−]?[\d,]+(?:\.\d+)?)"
@@ -23,10 +24,10 @@ def pages_of(content):
 def boston(tmp_path_factory):
     formula, folder = "medv ~ rm + nox + tax + lstat", tmp_path_factory.mktemp("boston")
     model = ccr.KernelSIR(n_components=1).fit_formula(formula, ccr.datasets.load_boston())
-    pdf, results = ccr.Report(model, author="An author").write(folder / "r.pdf", folder / "r.json")
+    path, results = ccr.Report(model, author="An author").write(folder / "r.pdf", folder / "r.json")
     tables = json.loads(results.read_bytes())["results"]["kernel_sir"]["tables"]
     frames = {name: pd.DataFrame(table) for name, table in tables.items()}
-    return pypdf.PdfReader(pdf), pages_of(pdf.read_bytes()), frames
+    return pypdf.PdfReader(path), pages_of(path.read_bytes()), frames
 
 
 def assert_printed(text, label, values):
@@ -101,3 +102,13 @@ def test_text_stays_text(make_frame, tmp_path, visible_text):
     pictures = map(base64.b64decode, re.findall('svg\\+xml;base64,([^"]+)', page))
     drawn = {n.text for svg in pictures for n in ElementTree.fromstring(svg).iterfind(".//{*}text")}
     assert {*names, level, "{{y}}"} <= drawn
+
+
+def test_a_second_process_typesets_the_body_with_its_figures(make_frame, tmp_path, monkeypatch):
+    model = ccr.ConditionalCovariance().fit_formula("y ~ x1 + x2", make_frame())
+    pdf.prepare()
+    monkeypatch.delattr(pdf, "_typeset")  # This process cannot.
+    [path] = ccr.Report(model, diagnostics=False, appendix=False).write(tmp_path / "r.pdf")
+    text = re.sub(r"\s", "", "".join(pages_of(path.read_bytes())))
+    assert text.count("Shareofitsownvariance") == 2  # An axis, on page one and in its section.
+    assert "Methodsforamanuscript" in text and "Appendix" not in text and "§A" not in text

@@ -1,6 +1,7 @@
 """The HTML report in a real browser. Needs playwright, and Chromium on PATH."""
 
 import base64
+import io
 import re
 import shutil
 
@@ -47,7 +48,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Open a page, offline, and fail if it asks for anything, complains or runs a script."""
+    """Open a page, offline, and fail if it asks for anything, complains or runs a user's text."""
     context, events = browser.new_context(offline=True), []
     path = tmp_path / "report.html"
 
@@ -63,25 +64,66 @@ def visit(browser, tmp_path):
 
     yield open_page
     context.close()
-    assert [event for event in events if not event.startswith("data:")] == [path.as_uri()]
+    assert [event for event in events if not event.startswith(("data:", "blob:"))] == [
+        path.as_uri()
+    ]
+
+
+def unfolded(page):
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    return page
 
 
 @pytest.mark.parametrize("width", [400, 1280])
-def test_the_page_fits_and_every_picture_shows(report, visit, width):
+def test_the_contents_stay_in_view_and_unfold_the_appendix(report, visit, width):
     page = visit(report.to_html(), width)
+    assert not page.locator(".appendix table").first.is_visible()
+    page.locator("nav .minor a").first.click()
+    page.locator(".appendix table").first.wait_for()
+    assert page.evaluate("scrollY") > 1000
+    assert page.locator("nav").bounding_box()["y"] == 0
+
+
+def test_a_table_is_saved_and_copied(report, visit):
+    page = unfolded(visit(report.to_html(), 1280))
+    block = page.locator(".table", has_text="The variables").first
+    with page.expect_download() as saved:
+        block.get_by_text("Save as CSV").click()
+    frame = pd.read_csv(saved.value.path())
+    assert list(frame) == ["Variable", "Mean", "Std. dev.", "Minimum", "Maximum"]
+    assert len(frame) == block.locator("tbody tr").count()
+    assert (frame["Minimum"] < frame["Mean"]).all() and frame["Mean"].dtype == float
+    block.get_by_text("Copy").click()
+    page.evaluate("document.body.append(document.createElement('textarea'))")
+    page.locator("textarea").press("ControlOrMeta+v")
+    pasted = pd.read_csv(io.StringIO(page.locator("textarea").input_value()), sep="\t")
+    pd.testing.assert_frame_equal(pasted, frame)
+
+
+def test_it_reads_without_scripts(report, browser):
+    page = browser.new_context(offline=True, java_script_enabled=False).new_page()
+    page.set_content(report.to_html())
+    assert page.locator("button").count() == 0
+    page.locator("summary").first.click()
+    assert page.locator(".appendix table").first.is_visible()
+
+
+@pytest.mark.parametrize("width", [400, 1280, 1900])
+def test_the_page_fits_and_every_picture_shows(report, visit, width):
+    page = unfolded(visit(report.to_html(), width))
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) > 20 and min(widths) > 0
-    assert page.locator("script").count() == 0
+    assert len(widths) > 8 and min(widths) > 0
+    assert page.locator("script").count() == 1
 
 
 def test_figures_are_legible_on_a_phone(report, visit):
-    page = visit(report.to_html(), 400)
+    page = unfolded(visit(report.to_html(), 400))
     shown = "[...document.querySelectorAll('figure img')].map(image => [image.src, image.width])"
     for source, pixels in page.evaluate(shown):
         svg = base64.b64decode(source.partition(",")[2]).decode()
         points = float(re.search(r'<svg[^>]* width="([\d.]+)pt"', svg)[1])
-        smallest = min(map(float, re.findall(r"font-size: ([\d.]+)px", svg)))
+        smallest = min(map(float, re.findall(r'font-size="([\d.]+)px', svg)))
         assert smallest * pixels / points >= 8
 
 

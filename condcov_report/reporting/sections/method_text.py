@@ -21,7 +21,7 @@ _COOK_WEISBERG = (
     "Cook, R. D. and Weisberg, S. (1991). Discussion of “Sliced inverse regression for dimension "
     "reduction”. Journal of the American Statistical Association 86, 328–332."
 )
-_COOK_NI = (
+COOK_NI = (
     "Cook, R. D. and Ni, L. (2005). Sufficient dimension reduction via inverse regression: a "
     "minimum discrepancy approach. Journal of the American Statistical Association 100, 410–428."
 )
@@ -183,10 +183,11 @@ def sliced_means(model: Any) -> Text:
 
 def discrepancy(model: Any) -> Text:
     return [
-        f"{_slices(model)} The directions minimise a quadratic discrepancy between the slices' "
-        "inverse regression coefficients and a matrix of lower rank, weighted by the inverse of "
-        "their estimated covariance (Cook and Ni, 2005)."
-    ], [_COOK_NI]
+        f"{_slices(model)} The slices' indicators are regressed on {math('X')}. The directions "
+        f"span the matrix of rank {math('d')} that is nearest to those slopes, in the metric of "
+        "their estimated covariance (Cook and Ni, 2005). That least distance is the chi-squared "
+        "statistic of the test of dimension."
+    ], [COOK_NI]
 
 
 def of_directions(model: Any) -> Text:
@@ -195,14 +196,15 @@ def of_directions(model: Any) -> Text:
         return [], []  # The method's own section describes it.
     matrix, references = load(entry.method_text)(model)
     blocks: list[Block] = [
-        f"The directions are those of {method_name(model)}: the leading solutions of "
-        f"{math(_EIGENPROBLEM)}, for the predictors {math('X')}. They are also directions on which "
+        f"The directions are those of {method_name(model)}, for the predictors {math('X')}"
+        + ("" if is_a(model, "IRE") else f": the leading solutions of {math(_EIGENPROBLEM)}")
+        + ". They are also directions on which "
         "the response depends only if the predictors' means are linear in one another"
         f"{', and their spread constant' * sees_spread(model)}. Real predictors often "
         "fail that.",
         *matrix,
         "Standard errors of loadings, where given, come from each row's influence on the "
-        "eigenvectors and hold for the chosen number of directions. A direction's typical error "
+        "directions and hold for the chosen number of directions. A direction's typical error "
         "is the angle whose tangent is the root sum of its squared standard errors. The sentences "
         "name only loadings that differ from zero at the 5% level after Bonferroni's correction.",
     ]

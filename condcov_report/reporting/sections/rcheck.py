@@ -50,6 +50,8 @@ def build(check: "RCheck") -> Iterator[Section]:
         "Each quantity was computed again from the same rows in R, by the function named or "
         "assembled from its output. Agreement shows that the arithmetic is right, not that the "
         "model suits the data."
+        if check.passed or check.failed
+        else "R has no function for this estimator, so the fit is set beside another one's."
         if check.versions.keys() - {"R"}
         else "These quantities can be computed again in R, but none was."
     ]
@@ -97,6 +99,11 @@ def _grid(table: pd.DataFrame) -> Iterator[Block]:
         yield _table(failed, "The comparisons that failed", "", columns)
 
 
+def _distance(row: pd.Series) -> str:
+    measure = "the sine of the angle between them" if "sine" in row["note"] else "their gap"
+    return f"{measure} is {number(row['difference'], 2)}, where 0 is agreement"
+
+
 def _findings(check: "RCheck") -> Iterator[Finding]:
     table = check.table
     used = listing(f"{package} {v}" for package, v in check.versions.items() if package != "R")
@@ -113,14 +120,19 @@ def _findings(check: "RCheck") -> Iterator[Finding]:
     far = others[others["difference"] > _FAR]
     if len(far) and table["model"].nunique() == 1:
         row = far.loc[far["difference"].idxmax()]
-        measure = "the sine of the angle between them" if "sine" in row["note"] else "their gap"
         yield Finding(
             "beware",
             f"A different estimator in R, {name(row['r_function'])}, gives a different answer "
-            f"({uncapital(row['quantity'])}): {measure} is {number(row['difference'], 2)}, where 0 "
-            "is agreement.",
+            f"({uncapital(row['quantity'])}): {_distance(row)}.",
             "Treat what the two do not share as depending on the method.",
             GRAVE,
+        )
+    elif len(others) and not check.passed and not check.failed:
+        row = others.loc[others["difference"].idxmax()]
+        yield Finding(
+            "sure",
+            f"Set beside a different estimator in R, {name(row['r_function'])}, the fit is close "
+            f"({uncapital(row['quantity'])}): {_distance(row)}.",
         )
     if check.passed and not check.failed:
         worst = table["difference"][table["verdict"] == AGREES].max()

@@ -43,7 +43,7 @@ def build(results: Mapping[str, Any], provenance: Mapping[str, Any]) -> Section:
     if provenance["seed"] is not None:
         facts.append(f"Seed: {provenance['seed']}.")
     versions = ", ".join(
-        f"{package} {number}" for package, number in provenance["versions"].items()
+        f"{package} {number}" for package, number in provenance["versions"].items() if number
     )
     blocks: list[Block] = [Bullets([*facts, f"Software: {versions}."])]
     if provenance["analysis"]:

@@ -9,7 +9,7 @@ from ...reduction.selection.base import MOST_COLUMNS_UNASKED
 from ..document import Block, Finding, Section, Table
 from ..wording import citation, count, math, name, names, number
 from . import hidden
-from .method_text import LI_1992, is_a
+from .method_text import COOK_NI, LI_1992, is_a
 
 if TYPE_CHECKING:
     from ...reduction.selection.base import TermSelection
@@ -147,6 +147,9 @@ def _method(model: "TermSelection") -> tuple[list[Block], list[str]]:
             "assumes that its variance does not depend on the other predictors."
         )
         return [text + threshold], [_SHAO]
+    if is_a(model, "IRE"):
+        text = "A predictor's test is Wald's, that its slopes for all the slices are zero."
+        return [text + threshold], [COOK_NI]
     if is_a(model, "PHD"):
         scores = "the response, and its linear residuals times each predictor"
     elif is_a(model, "SIR") or model.data_.levels is not None:
