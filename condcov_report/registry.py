@@ -142,7 +142,9 @@ _ENTRIES = (
         estimator=True,
         method="a varying-coefficient model",
         sections=("varying",),
-        figures=_figures("varying", "curves", "path", "stability", "residuals", "influence"),
+        figures=_figures(
+            "varying", "curves", "bends", "effects", "path", "stability", "residuals", "influence"
+        ),
         probe="diagnostics.probes:varying_probe",
         r_comparison="rbridge.varying:comparisons",
     ),

@@ -1,8 +1,9 @@
-"""`VaryingCoefficientRegressor` against np.
+"""`VaryingCoefficientRegressor` against np, and against R's ordinary regressions.
 
 np has nothing like the default fit, whose curves each have their own bandwidth. So the textbook
 estimators, with one bandwidth and an anchor at every row, are fitted to the user's data and
-structure on both sides. A model that is itself of that kind is compared as it stands.
+structure on both sides. A model that is itself of that kind is compared as it stands. np's
+estimators are for a Gaussian response without weights, an offset or absorbed effects.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..data import ModelData
+from . import regression
 from .comparison import Comparison, Quantity, refitted, relative, subsample
 from .session import Output
 
@@ -20,6 +22,7 @@ MOST_ROWS = 2000
 _MOST_WORK = 100_000  # Rows times squared curves: R solves a least-squares problem for each row.
 _POINTS = 16
 _INTERCEPT = "Intercept"
+_PLAIN = {"family": "gaussian", "bends": False, "focus": None}
 _TEXTBOOK = "Both sides fitted one bandwidth for all curves, widened if a window was singular."
 _OWN = (
     "The model's own curves differ from local ones by design: the figure is the root mean square "
@@ -28,6 +31,19 @@ _OWN = (
 
 
 def comparisons(model: Any) -> Iterator[Comparison]:
+    spec = model.specification_
+    plain = spec.absorbed is None and spec.outcome.offset is None and not spec.weighted
+    if spec.outcome.family.linear and plain and not _is_ordinary(model):
+        yield from _kernel_comparisons(model)
+    yield from regression.comparisons(model)
+
+
+def _is_ordinary(model: Any) -> bool:
+    """Whether the user fixed a linear model, which leaves np nothing of theirs to check."""
+    return model.structure == model.structure_ and "varying" not in model.structure_.values()
+
+
+def _kernel_comparisons(model: Any) -> Iterator[Comparison]:
     used = [
         term
         for term, verdict in model.structure_.items()
@@ -150,7 +166,7 @@ class _Case:
                 return model
             options = {"bandwidth": model.bandwidth_ * widened, "index_scale": self.shared["scale"]}
             textbook = clone(model).set_params(
-                structure=structure, degree=degree, n_anchors="all", **options
+                structure=structure, degree=degree, n_anchors="all", **options, **_PLAIN
             )
             return refitted(textbook, self.data)
 

@@ -1,4 +1,4 @@
-"""A varying-coefficient fit: which effects are zero, constant or varying, and on what evidence."""
+"""A varying-coefficient fit: its effects, the evidence for its verdicts, and how well it fits."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,207 +8,326 @@ import pandas as pd
 
 from ...plotting import varying as figures
 from ...plotting.marks import MAX_POINTS
-from ..document import Block, Bullets, Figure, Heading, Section, Table
-from ..wording import count, fixed, name, names, percent
-from . import varying_methods
-from .varying_findings import findings, index_value, sentences
+from ...varying.resampling import folds_of
+from ..document import Block, Figure, Section, Table
+from ..wording import capital, count, fixed, name, names, percent
+from . import varying_findings, varying_methods
+from .varying_reading import SHARES, Reading
 
 if TYPE_CHECKING:
     from ...varying.estimator import VaryingCoefficientRegressor as Model
 
-_MAX_SENTENCES = 10
+# The body shows so many curves, bends and rows of a table. The model's tables hold them all.
+_CURVES, _BENDS, _ROWS = 6, 3, 20
+_BANDS = (
+    "The dark band is a 95% interval at each point, the light one holds the whole curve with 95% "
+    "confidence, and ticks mark where the rows lie."
+)
 
 
 def build(model: "Model") -> Iterator[Section]:
-    tables = model.tables()
-    verdicts = tables["verdicts"]
-    stability = tables["stability"]["agreement"].reindex(verdicts.index)
-    predictors = verdicts.assign(agreement=stability).iloc[int(model.data_.intercept) :]
-    blocks = [
-        *_verdicts(model, predictors, tables),
-        *_curves(model, tables["curves"]),
-        *_constants(model, tables["constants"]),
-        *_evidence(model),
-        *_fit(model, tables["comparison"], tables["influence"]),
-    ]
+    read = Reading(model)
+    judged = read.terms[(read.terms["source"] == "selected") & (not read.focus)]
     yield Section(
-        f"Variable selection along {name(model.index_name_)}",
-        blocks,
-        list(findings(model, predictors, tables)),
-        list(varying_methods.describe(model)),
-        varying_methods.references(model),
+        f"Effects along {read.index}",
+        [_meaning(read), *_curves(read), *_at_points(read), *_averages(read), *_bends(read)],
+        [*varying_findings.answers(read), *varying_findings.cautions(read)],
+        list(varying_methods.describe(read)),
+        varying_methods.references(read),
+        list(_constants(read)),
+        varying_methods.paragraph(read),
+        {term: verdict != "zero" for term, verdict in judged["verdict"].items()},
+    )
+    if len(read.terms):
+        yield Section(
+            f"Variable selection along {read.index}",
+            [*_verdicts(read), *_log_scale(read)],
+            list(varying_findings.certainty(read)),
+            appendix=list(_search(read)),
+        )
+    yield Section(
+        f"The fit along {read.index}",
+        [_comparison(read), _residuals(read)],
+        list(varying_findings.fit_findings(read)),
+        appendix=[_influence(read)],
     )
 
 
-def _verdicts(
-    model: "Model", predictors: pd.DataFrame, tables: dict[str, pd.DataFrame]
-) -> Iterator[Block]:
-    y, index = name(model.data_.response), name(model.index_name_)
-    yield (
-        f"A predictor's effect is the change in {y} for one more unit of it, with the other "
-        f"predictors and {index} held. It may be zero, the same at every value of {index} "
-        f"(constant), or a curve in {index} (varying). Effects describe association, not cause."
+def _meaning(read: Reading) -> str:
+    held = f"with {read.index} and the other predictors held fixed"
+    if read.spec.absorbed is not None:
+        held = f"within levels of {names(read.spec.absorbed.names)}, and {held}"
+    said = f"A predictor's effect is the change in {read.outcome} for one more unit of it, {held}."
+    if read.family.ratio:
+        said += (
+            f" It is shown as {'an' if read.family.ratio[0] == 'o' else 'a'} {read.family.ratio}, "
+            f"where 1 is no effect. A constant ratio can still be a varying difference in the "
+            f"{read.family.mean_name}."
+        )
+    if any(column != term for column, term in read.term_of.items()):
+        said += " A factor's level is set against the one that is not listed."
+    return f"{said} Effects are associations, unless the design makes them causal."
+
+
+def _curves(read: Reading) -> Iterator[Block]:
+    """The predictors' curves. The intercept's is drawn only where it is the one that there is."""
+    columns = list(read.at_points)[:_CURVES]
+    panels = figures.curves(read.model, columns or None)
+    if not columns:
+        yield from _average_figure(read)
+    if not panels:
+        return
+    if columns:
+        title = f"How the effects change with {read.index}"
+        caption = f"The {read.measure} of one unit of each term. {_BANDS}"
+    else:
+        title = f"The level of {read.outcome} along {read.index}"
+        caption = f"Where every predictor is 0; other values shift the whole curve. {_BANDS}"
+    if read.focus:
+        caption += f" Nothing was selected in fitting the curve of {names(read.focus)}."
+    if len(columns) > sum(read.term_of[column] in read.focus for column in columns):
+        caption += f" The {'other ' * bool(read.focus)}curves take the verdicts as given."
+    if absorbed := [column for column in columns if read.is_absorbed(column)]:
+        caption += (
+            f" The absorbed effects leave only the shape of {names(absorbed)}, not its level."
+        )
+    if len(read.at_points) > len(columns):
+        caption += f" The clearest {len(columns)} of {len(read.at_points)} curves are shown."
+    alt = f"Curves for {names(p.label for p in panels)} against {read.index}, with their bands."
+    yield Figure(panels, title, caption, alt, headline=True)
+
+
+def _average_figure(read: Reading) -> Iterator[Block]:
+    if len(read.effects) > 1 and (panels := figures.effects(read.model)):
+        caption = (
+            f"The change in {read.outcome} for one standard deviation of a predictor, or between "
+            "its two values, with a 95% interval."
+        )
+        if len(read.effects) > figures.MAX_TERMS:
+            caption += f" The clearest {figures.MAX_TERMS} are shown."
+        alt = "Each predictor's average effect with its interval."
+        yield Figure(panels, "Average effects, side by side", caption, alt, headline=True)
+
+
+def _at_points(read: Reading) -> Iterator[Block]:
+    if not read.at_points:
+        return
+    rows, ends = [], read.points[[0, -1]]
+    for column, band in list(read.at_points.items())[:_ROWS]:
+        sizes = [read.size(column, row) for row in band.to_dict("records")]
+        change = read.size(column, read.model.contrast(column, *ends).iloc[0])
+        rows.append(
+            [
+                read.label(column),
+                *([None] * len(sizes) if read.is_absorbed(column) else sizes),
+                change,
+            ]
+        )
+    last = "Last less first" if read.family.linear else "Last over first"
+    headers = {str(k): text for k, text in enumerate(["Term", *map(read.at, read.points), last])}
+    caption = f"Each is the {read.measure}, with its 95% interval."
+    if len(read.points) == len(SHARES):
+        caption += f" The values are the 10th, 50th and 90th percentiles of {read.index}."
+    formats: dict[str, Any] = dict.fromkeys(list(headers)[1:], "interval")
+    frame = pd.DataFrame(rows, columns=list(headers))
+    yield Table(frame, f"Effects at chosen values of {read.index}", caption, headers, formats)
+
+
+def _averages(read: Reading) -> Iterator[Block]:
+    effects = read.effects
+    if effects.empty:
+        return
+    if len(effects) > _ROWS:
+        effects = effects.sort_values("p_adjusted", kind="stable")
+    focus = effects["term"].map(read.term_of).isin(read.focus)
+    effects = pd.concat([effects[focus], effects[~focus]])
+    known = [column for column in effects.index if not read.is_absorbed(column)]
+    frame = effects.assign(
+        term=effects["term"].map(read.label),
+        size=pd.Series({c: read.size(c, effects.loc[c]) for c in known}, dtype=object),
     )
-    if said := sentences(model, tables)[:_MAX_SENTENCES]:
-        yield Bullets(said)
+    columns = {"term": "Term", "size": f"{capital(read.measure)} (95% interval)"}
+    caption = (
+        f"Averages over the rows, from a fit in which every term may bend and vary with "
+        f"{read.index}, so that no verdict biases them."
+    )
+    if not read.family.linear:
+        frame["marginal"] = pd.Series({c: read.marginal(c) for c in known}, dtype=object)
+        binomial = read.family.name == "binomial"
+        columns["marginal"] = "Probability, points" if binomial else "Expected count"
+        caption += f" The third column is the average change in the {read.family.mean_name}"
+        caption += f" {read.event}{', in percentage points' * binomial}."
+    columns |= {"p_value": "p", "p_adjusted": "Holm's p", "finding": "Verdict"}
+    caption += " Holm's p tests the whole term, and allows for the number of terms."
+    if read.terms["bent"].any():
+        caption += " For a term that bends, the effect is the slope of the nearest straight line."
+    if ((effects["finding"] == "no clear effect") & (effects["p_value"] < 0.05)).any():
+        caption += " A verdict needs more evidence than p < 0.05."
+    if len(known) < len(effects):
+        caption += " A term that the absorbed effects determine has no average effect."
+    formats: dict[str, Any] = {"size": "interval", "marginal": "interval", "p_adjusted": "p"}
+    formats["finding"] = "verdict"
+    yield Table(frame, "Average effects", caption, columns, formats, "effects", _ROWS)
+
+
+def _bends(read: Reading) -> Iterator[Block]:
+    if not (panels := figures.bends(read.model, most=_BENDS)):
+        return
+    what = f"The {read.family.ratio}" if read.family.ratio else f"The change in {read.response}"
+    caption = (
+        f"{what} at each value of a predictor, against its average over the rows. A bend is told "
+        f"apart from variation with {read.index}, which it can mimic. {_BANDS}"
+    )
+    if (total := int(read.terms["bent"].sum())) > len(panels):
+        caption += f" The largest {len(panels)} of {total} are shown."
+    alt = f"The curved effects of {names(panel.label for panel in panels)}, with their bands."
+    yield Figure(panels, "Effects that bend", caption, alt)
+
+
+def _constants(read: Reading) -> Iterator[Block]:
+    if (constants := read.tables["constants"]).empty:
+        return
+    columns = {"term": "Term", "estimate": "Estimate", "std_error": "Std. error"}
+    columns |= {"conf_low": "95% low", "conf_high": "95% high", "p_value": "p"}
+    caption = (
+        f"The change in {read.outcome} for one unit of the term. Unlike the average effects, these "
+        "are conditional on the selected model, and flatter a term that only just got in."
+    )
+    yield Table(constants, "Constants of the selected model", caption, columns, source="constants")
+
+
+def _verdicts(read: Reading) -> Iterator[Block]:
+    model, fit = read.model, read.model.solution_
     if model.screened_out_:
         yield (
-            f"There were too many terms for local fits, so they were screened first. "
-            f"{len(predictors) - len(model.screened_out_):,} of {len(predictors):,} were kept; the "
-            "others count as zero and are not listed."
+            f"There were too many terms to fit together, so they were screened first. "
+            f"{len(read.terms):,} of {len(read.data.terms):,} were kept, and the others are not "
+            "listed. Intervals do not allow for the screening."
         )
-    shown = predictors[predictors["source"] != "screened out"]
-    if shown.empty:
-        return
-    shown = shown.sort_values(
-        "verdict", key=lambda v: v.map(["varying", "constant", "zero"].index), kind="stable"
+    chances = pd.DataFrame(
+        fit.probabilities, list(model.structure_), ["zero", "constant", "varying"]
     )
-    columns = {
-        "term": "Term",
-        "verdict": "Verdict",
-        "margin": "Margin",
-        "agreement": "Resamples",
-        "p_zero": "p, zero",
-        "p_constant": "p, constant",
-    }
+    shown = read.terms.join(chances)
+    order = shown["verdict"].map(["varying", "constant", "zero"].index) - 3 * shown["focus"]
+    shown = shown.iloc[order.argsort(kind="stable")]
+    columns = {"term": "Term", "finding": "Verdict", "zero": "None", "constant": "Constant"}
+    columns |= {"varying": "Varying", "bend_probability": "Bend"}
     caption = (
-        "The margin is how much worse the score is under the next best verdict: below 2 the two "
-        "are hard to tell apart, and above 6 the case is strong. "
+        f"The percentages are the probabilities that the effect on {read.outcome} is absent, "
+        f"constant along {read.index}, or varying, and that it also bends. "
     )
-    if shown["agreement"].isna().all():
-        del columns["agreement"]
-    else:
-        caption += "Resamples is the share of bootstrap resamples that gave the same verdict. "
-    caption += "The p-values test that the effect is zero, and that it is constant. "
+    if not read.spec.may_bend.any():
+        del columns["bend_probability"]
+        caption = caption.replace(", and that it also bends", "")
+    shown["bend_probability"] = shown["bend_probability"].where(
+        pd.Series(read.spec.may_bend, list(model.structure_))
+    )
+    if read.focus:
+        del columns["zero"]
+        caption = caption.replace("absent, ", "").replace(", or varying", " or varying")
+        caption += "With a focus, no term is dropped. "
+    columns |= {"p_zero": "p, no effect", "p_constant": "p, constant"}
+    caption += "The p-values test that there is no effect at all, and that it is constant. "
     caption += (
         "They are multiplied by the number of terms, to allow for the screening."
         if model.screened_out_
-        else "They come from a fit in which every term varies, so do not depend on the verdicts."
+        else "They come from a fit that selects nothing."
     )
-    if model.solution_.clipped:
-        caption += (
-            " The noise is uneven or has outliers. The score gave such rows less weight and the "
-            "tests did not, so the two may disagree."
-        )
-    if len(given := shown.loc[shown["source"] == "fixed", "term"]):
-        caption += (
-            f" The analyst fixed the verdict of {names(given)}; a negative margin means that the "
-            "data favour another."
-        )
-    formats: dict[str, Any] = {"verdict": "verdict", "margin": partial(fixed, decimals=1)}
-    formats |= {"agreement": percent, "p_zero": "p", "p_constant": "p"}
-    yield Table(shown, "Verdicts", caption, columns, formats, "verdicts", max_rows=30)
+    if fit.clipped:
+        caption += " Outliers count for less in the probabilities, so the two may disagree."
+    if len(given := shown.index[shown["source"] == "fixed"]):
+        caption += f" The analyst fixed the verdict of {names(given)}."
+    formats: dict[str, Any] = dict.fromkeys([*chances, "bend_probability"], percent)
+    formats |= {"finding": "verdict", "p_zero": "p", "p_constant": "p"}
+    yield Table(shown, "Verdicts", caption, columns, formats, "verdicts", _ROWS)
 
 
-def _curves(model: "Model", bands: pd.DataFrame) -> Iterator[Block]:
-    panels, index = figures.curves(model), name(model.index_name_)
-    if not panels:
+def _log_scale(read: Reading) -> Iterator[Block]:
+    if (table := read.tables["log_scale"]).empty:
         return
+    columns = {"term": "Term", "survives": "Still varies", "p_constant": "p, constant"}
     caption = (
-        "In the data's own units. The dark band is a 95% interval at each point, and the light one "
-        "holds the whole curve with 95% confidence. Both take the verdicts as given. Ticks mark "
-        "where the rows lie."
+        f"{read.response} could be a count, and a constant ratio is a varying difference wherever "
+        "its level changes. So the varying terms were judged again by Poisson regression, which "
+        "allowed for overdispersion."
     )
-    shown = [panel.label for panel in panels]
-    if "Intercept" in shown and len(shown) > 1:
-        caption += " The intercept is the fit where every predictor is 0, perhaps far from any row."
-    if (total := bands["term"].nunique()) > len(panels):
-        caption += f" The first {len(panels)} of {total} curves are shown."
-    alt = f"The coefficients of {names(shown)} against {index}, with confidence bands."
-    yield Figure(panels, f"Effects that vary with {index}", caption, alt, headline=True)
+    yield Table(table, "On the log scale", caption, columns, {"p_constant": "p"}, "log_scale")
 
 
-def _constants(model: "Model", constants: pd.DataFrame) -> Iterator[Block]:
-    if constants.empty:
-        return
-    columns = {
-        "term": "Term",
-        "estimate": "Estimate",
-        "std_error": "Std. error",
-        "conf_low": "95% low",
-        "conf_high": "95% high",
-        "p_value": "p",
-    }
-    caption = (
-        f"In units of {name(model.data_.response)} for one unit of the term. Standard errors allow "
-        "for unequal noise. Intervals and p-values are conditional on the selected model: they "
-        "take the verdicts as given, and flatter a term that only just got in."
-    )
-    yield Table(constants, "Constant effects", caption, columns, source="constants")
-
-
-def _evidence(model: "Model") -> Iterator[Block]:
-    path, stability = figures.path(model), figures.stability(model)
-    if path or stability:
-        yield Heading("How the verdicts were reached")
-    if path:
+def _search(read: Reading) -> Iterator[Block]:
+    """The path where it decided the verdicts, and the bootstrap where it was asked for."""
+    model = read.model
+    if model.criterion == "bic" and (panels := figures.path(model)):
         caption = (
             "From left to right a penalty falls and terms enter. A term whose levels are zero has "
-            "no effect, and one whose slopes are zero is constant. Grey terms "
-            "ended as zero or are minor. The dashed lines mark the penalties "
-        )
-        caption += (
-            "of least BIC."
-            if model.settings_.criterion == "bic"
-            else "whose structure scored best. The score then reconsidered each term."
+            "no effect, and one whose slopes are zero is constant. Grey terms ended as zero or are "
+            "minor. The dashed lines mark the penalties of least BIC."
         )
         alt = "The sizes of the terms' levels and slopes against the two penalties."
-        yield Figure(path, "Selection path", caption, alt)
-    if stability:
+        yield Figure(panels, "Selection path", caption, alt)
+    if model.n_bootstrap_ and (panels := figures.stability(model)):
         caption = (
-            f"The whole selection was repeated on {count(model.n_bootstrap_, 'resample')}."
-            " Resamples repeat rows, and so admit somewhat more terms than new data would."
+            f"The whole selection was repeated on {count(model.n_bootstrap_, 'resample')}. "
+            "Resamples repeat rows, and so admit somewhat more terms than new data would."
         )
-        if len(model.structure_) - model.data_.intercept > figures.MAX_TERMS:
+        if len(read.data.terms) > figures.MAX_TERMS:
             caption += f" The {figures.MAX_TERMS} terms chosen most often are shown."
-        alt = "Stacked bars of how often each term was varying, constant or zero."
-        yield Figure(stability, "Stability of the verdicts", caption, alt)
+        alt = "Stacked bars of how often each term got each verdict."
+        yield Figure(panels, "Stability of the verdicts", caption, alt)
 
 
-def _fit(model: "Model", comparison: pd.DataFrame, influence: pd.DataFrame) -> Iterator[Block]:
-    data = model.data_
-    yield Heading("How well it fits")
-    columns = {
-        "model": "Model",
-        "r_squared": "R²",
-        "rmse": "RMSE",
-        "cv_rmse": "Held-out RMSE",
-        "cv_mae": "Held-out MAE",
-    }
-    caption = (
-        f"Root mean square and mean absolute errors, in units of {name(data.response)}. Held-out "
-        f"errors are from cross-validation that repeats the selection in "
-        f"each fold. The linear model has the same predictors and {name(model.index_name_)}."
+def _comparison(read: Reading) -> Table:
+    table, folds = read.tables["comparison"], folds_of(read.spec)
+    columns = {"model": "Model", "r_squared": "R²", "cv_r_squared": "Held-out R²"}
+    columns |= {"cv_rmse": "Held-out RMSE", "cv_mae": "Held-out MAE"}
+    caption = f"Root mean square and mean absolute errors are in units of {read.response}."
+    if not read.family.linear:
+        columns = {"model": "Model", "explained": "Deviance explained"}
+        columns |= {"cv_explained": "Held-out explained", "cv_deviance": "Held-out deviance"}
+        caption = f"The deviance is the mean {varying_findings.family_name(read)} one."
+        table = table.assign(model=[table["model"][0], f"linear in the {read.family.scale}"])
+    kind = {"cluster": " of whole clusters", "time": ", each forecast from the times before it"}
+    caption += (
+        f" Held-out figures are from {count(len(folds), 'fold')}"
+        f"{kind.get(read.spec.variance.role or '', '')}, and the selection was repeated for each. "
+        f"The linear model has the same predictors and {read.index}."
     )
-    ours = comparison.iloc[0]
-    if ours["worst_share"] > 0.25:
-        caption += (
-            f" Row {ours['worst_row']} alone makes {percent(ours['worst_share'])} of the varying "
-            "model's squared held-out error."
-        )
-    yield Table(comparison, "Beside the linear model", caption, columns, {"r_squared": "fixed"})
+    if read.spec.absorbed is not None:
+        caption += " A level that a fold has not seen gets the mean of the absorbed effects."
+    shares = ["r_squared", "cv_r_squared", "explained", "cv_explained"]
+    formats: dict[str, Any] = dict.fromkeys(shares, "fixed") | {"model": capital}
+    return Table(table, "Beside the linear model", caption, columns, formats, "comparison")
 
+
+def _residuals(read: Reading) -> Figure:
+    kind = f"Residuals in {read.response}" if read.family.linear else "Pearson residuals"
     caption = (
-        "Residuals should show no trend; a changing spread is allowed for. Cook's distance is how "
-        "far the fit moves without a row, and influential rows are numbered."
+        f"{kind} against the fitted values, {read.index} and the clearest continuous predictors. "
+        "Their local average, the blue line, should stay near zero. A changing spread is "
+        "allowed for."
     )
-    if data.n > MAX_POINTS:
-        caption += f" Of the rows, a random {MAX_POINTS:,} and the extreme ones are drawn."
-    alt = "Residuals against fitted values and the index, and each row's influence."
-    panels = [*figures.residuals(model), *figures.influence(model)]
-    yield Figure(panels, "Residuals and influence", caption, alt)
-    columns = {
-        "row": "Row",
-        "index": "Index",
-        "residual": "Residual",
-        "studentized": "Studentised",
-        "leverage": "Leverage",
-        "cooks_distance": "Cook's distance",
-    }
-    yield Table(
+    if read.data.n > MAX_POINTS:
+        caption += " A random part of the rows is drawn."
+    alt = "Residuals against the fitted values, the index and the predictors."
+    return Figure(figures.residuals(read.model), "Residuals", caption, alt)
+
+
+def _influence(read: Reading) -> Table:
+    influence = read.tables["influence"]
+    columns = {"row": "Row", "index": name(read.model.index_name_), "residual": "Residual"}
+    columns |= {"studentized": "Studentised", "leverage": "Leverage"}
+    columns |= {"cooks_distance": "Cook's distance"}
+    return Table(
         influence.head(max(5, influence["influential"].sum())),
         "The most influential rows",
-        "Rows count from 1 in the data as given. A distance above 0.5 deserves a look.",
+        "Rows count from 1 in the data as given. Cook's distance is how far the fit moves without "
+        "a row, and one above 0.5 deserves a look.",
         columns,
-        {"row": str, "index": partial(index_value, model), "leverage": "fixed"},
+        {
+            "row": str,
+            "index": read.index_value,
+            "leverage": "fixed",
+            "studentized": partial(fixed, decimals=1),
+        },
+        "influence",
     )

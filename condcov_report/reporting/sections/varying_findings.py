@@ -1,129 +1,222 @@
 """What a varying-coefficient fit found, in sentences."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from ...data.columns import is_date
-from ..document import Finding
-from ..wording import interval, listing, name, names, number, percent
+from ..document import GRAVE, MINOR, Finding
+from ..wording import capital, listing, name, names, number, p_clause, percent
+from . import prediction
+from .varying_reading import Reading
 
-if TYPE_CHECKING:
-    from ...varying.estimator import VaryingCoefficientRegressor as Model
-
-_CLOSE_MARGIN = 2.0
-_STABLE = 0.7
+_LIKELY = 0.8  # A verdict of lower probability is called uncertain.
+_LEVEL = 0.05
 _MOST_NAMES = 4
+_MOST_COLUMNS = 2  # Of a factor that a sentence gives sizes for.
+_DOMINANT_SHARE = 0.25  # Of the held-out error, that one row makes.
+_FEW_UNITS = 15  # With fewer clusters, no correction makes intervals reliable.
 
 
-def index_value(model: "Model", value: float) -> str:
-    if is_date(model.data_.roles["index"]):
-        return str(pd.Timestamp(value, unit="D").date())
-    if value == round(value) and abs(value) < 1e15:
-        return f"{value:.0f}".replace("-", "−")  # As it stands: it may be a year.
-    return number(value)
+def answers(read: Reading) -> Iterator[Finding]:
+    """The focus terms first. Without any, the verdicts and then the size of the clearest effect."""
+    for term in read.focus:
+        yield Finding("matters", _moderation(read, term))
+        if sizes := " ".join(_average(read, c) for c in read.columns_of(term)[:_MOST_COLUMNS]):
+            yield Finding("matters", sizes)
+    if read.focus:
+        if len(read.terms) > len(read.focus):
+            yield Finding("matters", _adjusters(read))
+        return
+    yield Finding("matters", _verdicts(read))
+    if read.at_points:
+        yield Finding("matters", _course(read, next(iter(read.at_points))))
+    clearest = read.effects.dropna(subset="p_value").sort_values("p_value", kind="stable")["term"]
+    for column in [column for column in clearest if column not in read.at_points][:1]:
+        if not read.at_points or read.terms.at[read.term_of[column], "verdict"] != "zero":
+            yield Finding("matters", _average(read, column))
 
 
-def findings(
-    model: "Model", predictors: pd.DataFrame, tables: dict[str, pd.DataFrame]
-) -> Iterator[Finding]:
-    yield Finding("matters", _verdicts(model, predictors))
-    judged = predictors[predictors["source"] == "selected"]
-    if len(judged):
-        yield Finding("sure", _certainty(judged))
-    if len(rows := tables["influence"].query("influential")["row"]):
-        several = len(rows) > 1
-        yield Finding(
-            "beware",
-            f"Row{'s' * several} {listing(map(str, rows), _MOST_NAMES)} "
-            f"{'have' if several else 'has'} a large influence on the effects along "
-            f"{name(model.index_name_)}. Check {'them' if several else 'it'}, and refit without.",
-        )
-    ours, linear = tables["comparison"].to_dict("records")
-    errors = f"RMSE {number(ours['cv_rmse'])} against {number(linear['cv_rmse'])}"
-    if ours["cv_rmse"] > 1.05 * linear["cv_rmse"]:
-        text = f"On held-out rows, this model predicts worse than the linear one ({errors})"
-        if ours["worst_share"] > 0.25:
-            text += f"; row {ours['worst_row']} makes {percent(ours['worst_share'])} of its error"
-        yield Finding("beware", text + ".")
-    elif ours["cv_rmse"] < 0.95 * linear["cv_rmse"]:
-        text = f"On held-out rows, these effects predict better than the linear model ({errors})."
-        yield Finding("sure", text)
-
-
-def _verdicts(model: "Model", predictors: pd.DataFrame) -> str:
-    y, index = name(model.data_.response), name(model.index_name_)
-    varying, constant, zero = (
-        predictors.loc[predictors["verdict"] == verdict, "term"].tolist()
-        for verdict in ("varying", "constant", "zero")
-    )
-    if not varying and not constant:
-        trend = "changes" if model.structure_.get("Intercept") == "varying" else "shows no change"
-        level = f"The level of {y} {trend} with {index}"
-        return f"{level}, and no predictor shows an effect on it." if zero else f"{level}."
-
-    def effects(terms: list[str]) -> str:
-        return f"effect{'s' * (len(terms) > 1)} of {names(terms, _MOST_NAMES)}"
-
-    if varying:
-        verb = "vary" if len(varying) > 1 else "varies"
-        said = [f"The {effects(varying)} on {y} {verb} with {index}."]
+def _moderation(read: Reading, term: str) -> str:
+    p, subject = read.terms.at[term, "p_constant"], f"effect of {name(term)} on {read.outcome}"
+    if np.isnan(p):
+        return f"The data are too few to test whether the {subject} changes with {read.index}."
+    if p < _LEVEL:
+        said = f"The {subject} changes with {read.index} ({p_clause(p)})."
     else:
-        said = [f"No predictor's effect on {y} is found to vary with {index}."]
-    if constant:
-        said.append(f"The {effects(constant)} {'are' if len(constant) > 1 else 'is'} constant.")
+        said = (
+            f"There is no clear sign that the {subject} changes with {read.index} ({p_clause(p)})."
+        )
+    return " ".join([said, *(_course(read, c) for c in read.columns_of(term)[:_MOST_COLUMNS])])
+
+
+def _course(read: Reading, column: str) -> str:
+    """A curve at the ends of the middle of the rows, and at its middle if it turns there."""
+    rows = read.at_points[column].to_dict("records")
+    first, last = rows[0], rows[-1]
+    change = read.model.contrast(column, first["index"], last["index"]).iloc[0]
+    if read.is_absorbed(column):
+        verb = "changes by" if read.family.linear else "is multiplied by"
+        size = read.size(column, change, spelt=True)
+        return (
+            f"From {read.at(first['index'])} to {read.index_value(last['index'])}, the "
+            f"{read.measure} of {read.subject(column)} {verb} {size}."
+        )
+    low, high = sorted([first["estimate"], last["estimate"]])
+    middle = rows[len(rows) // 2]
+    turns = not low - middle["std_error"] <= middle["estimate"] <= high + middle["std_error"]
+    shown = [
+        f"{read.size(column, row, spelt=row is first)} at {read.at(row['index'])}"
+        for row in (rows if turns else [first, last])
+    ]
+    difference = "a change of" if read.family.linear else "a change by a factor of"
+    ending = "" if turns else f", {difference} {read.size(column, change)}"
+    return f"{_opening(read, column)} is {listing(shown)}{ending}."
+
+
+def _opening(read: Reading, column: str, average: bool = False) -> str:
+    kind = "average " * average + (read.family.ratio or "effect")
+    if read.family.linear:
+        return f"The {kind} of {read.subject(column)} on {read.response}"
+    return f"The {kind} for {read.subject(column)}"
+
+
+def _average(read: Reading, column: str) -> str:
+    if read.is_absorbed(column):
+        return f"The average effect of {name(column)} cannot be told from the absorbed effects."
+    row = read.effects.loc[column]
+    said = f"{_opening(read, column, average=True)} is {read.size(column, row, spelt=True)}"
+    if read.family.name == "binomial":
+        said += f", or {read.marginal(column)} percentage points on the probability {read.event}"
+    elif not read.family.linear:
+        said += f", or {read.marginal(column)} on the expected count"
+    return said + "."
+
+
+def _effects_of(terms: list[str], singular: str, plural: str, on: str = "") -> str:
+    several = len(terms) > 1
+    subject = f"the effect{'s' * several} of {names(terms, _MOST_NAMES)}{on}"
+    return f"{subject} {plural if several else singular}"
+
+
+def _verdicts(read: Reading) -> str:
+    varying, zero = read.with_verdict("varying"), read.with_verdict("zero")
+    bent = read.terms.index[read.terms["bent"]].tolist()
+    steady = [term for term in read.with_verdict("constant") if term not in bent]
+    if len(zero) == len(read.terms):
+        level = read.model.structure_.get("Intercept") == "varying"
+        trend = "changes" if level else "shows no clear change"
+        said = f"{capital(read.outcome)} {trend} with {read.index}"
+        return f"{said}, and no predictor has a clear effect on it." if zero else f"{said}."
+    on = f" on {read.outcome}"
+    parts = [f"no predictor's effect{on} is found to vary with {read.index}"]
+    if varying:
+        parts = [f"{_effects_of(varying, 'varies', 'vary', on)} with {read.index}"]
+    if steady:
+        parts.append(_effects_of(steady, "is constant", "are constant"))
+    if bent:
+        own = "its own range" if len(bent) == 1 else "their own ranges"
+        parts.append(f"{_effects_of(bent, 'bends', 'bend')} over {own}")
     if zero:
-        said.append(f"No effect is found for {names(zero, _MOST_NAMES, 'or')}.")
-    return " ".join(said)
+        parts.append(f"there is no clear effect of {names(zero, _MOST_NAMES, 'or')}")
+    return " ".join(f"{capital(part)}." for part in parts)
 
 
-def _certainty(judged: pd.DataFrame) -> str:
-    verdict, p_zero, p_constant = (judged[c] for c in ("verdict", "p_zero", "p_constant"))
-    reasons = {
-        "another verdict scores nearly as well": judged["margin"] < _CLOSE_MARGIN,
-        "resamples often disagree": judged["agreement"] < _STABLE,
-        "the tests point elsewhere": (verdict == "zero") & (p_zero < 0.01)
-        | (verdict == "constant") & ((p_zero > 0.2) | (p_constant < 0.01))
-        | (verdict == "varying") & (p_constant > 0.2),
-    }
-    doubtful = judged[np.any(list(reasons.values()), axis=0)].sort_values(["agreement", "margin"])
-    if doubtful.empty:
-        if judged["agreement"].notna().all():
-            least = percent(judged["agreement"].min())
-            return f"Each of these verdicts held in at least {least} of bootstrap resamples."
-        return "Each of these verdicts scores clearly better than its rivals."
-    which = "verdicts on {} are" if len(doubtful) > 1 else "verdict on {} is"
-    why = listing((reason for reason, holds in reasons.items() if holds.any()), conjunction="or")
-    return f"The {which.format(names(doubtful['term'], _MOST_NAMES))} uncertain: {why}."
-
-
-def sentences(model: "Model", tables: dict[str, pd.DataFrame]) -> list[str]:
-    """One for each column with an effect. Curves are described where the rows are, not in tails."""
-    index, said = name(model.index_name_), []
-    middle = np.quantile(model.index_, np.linspace(0.05, 0.95, 37), method="nearest")
-    at = np.unique(middle if middle[0] < middle[-1] else model.index_)
-    for column, curve in model.bands(at).groupby("term", sort=False):
-        if column in model.data_.columns:
-            said.append(f"The effect of {name(column)} {_course(model, curve, index)}.")
-    for row in tables["constants"].itertuples():
-        if row.term in model.data_.columns:
-            said.append(
-                f"The effect of {name(row.term)} is {number(row.estimate)} at every {index} "
-                f"(95% interval {interval(row.conf_low, row.conf_high)})."
-            )
+def _adjusters(read: Reading) -> str:
+    others = read.terms[~read.terms["focus"]]
+    said = f"These effects are adjusted for {names(others.index, 6)}."
+    if varying := others.index[others["verdict"] == "varying"].tolist():
+        said += f" Of those, {_effects_of(varying, 'varies', 'vary')} with {read.index}."
     return said
 
 
-def _course(model: "Model", curve: pd.DataFrame, index: str) -> str:
-    values, at = curve["estimate"].to_numpy(), curve["index"].to_numpy()
+def certainty(read: Reading) -> Iterator[Finding]:
+    for term in read.focus:
+        rejected, row = read.terms.at[term, "p_constant"] < _LEVEL, read.terms.loc[term]
+        if row["source"] == "selected" and rejected != (row["verdict"] == "varying"):
+            yield Finding(
+                "sure",
+                f"The test of {name(term)} is the one to report. The verdict, {row['verdict']}, "
+                "comes from a search over all terms, which weighs the evidence differently.",
+            )
+    judged = read.terms[read.terms["source"] == "selected"]
+    if judged.empty or read.focus:
+        return
+    doubtful = judged[judged["probability"] < _LIKELY].sort_values("probability")
+    if doubtful.empty:
+        least = np.floor(100 * judged["probability"].min()).clip(max=99)
+        subject = "Each verdict" if len(judged) > 1 else "The verdict"
+        yield Finding("sure", f"{subject} has a probability of {least:.0f}% or more.")
+    else:
+        chances = [f"{name(t)} ({percent(p)})" for t, p in doubtful["probability"].items()]
+        which = "verdicts on {} have" if len(chances) > 1 else "verdict on {} has"
+        yield Finding(
+            "sure",
+            f"The {which.format(listing(chances, _MOST_NAMES))} a probability below "
+            f"{percent(_LIKELY)}, and could change with more data.",
+        )
+    steady = judged[judged["verdict"] != "varying"]
+    if missed := steady.index[steady["p_constant"] * len(judged) < _LEVEL].tolist():
+        yield Finding(
+            "sure",
+            f"A separate test does find that {_effects_of(missed, 'varies', 'vary')} with "
+            f"{read.index}, on less evidence than a verdict needs.",
+        )
 
-    def point(k: int) -> str:
-        return f"{number(values[k])} at {index}\xa0=\xa0{index_value(model, at[k])}"
 
-    if np.ptp(values) <= 0.1 * curve["std_error"].min():
-        return f"stays near {number(values.mean())}"
-    if abs(values[-1] - values[0]) > 0.8 * np.ptp(values):
-        return f"{'rises' if values[-1] > values[0] else 'falls'} from {point(0)} to {point(-1)}"
-    return f"ranges between {point(int(values.argmin()))} and {point(int(values.argmax()))}"
+def cautions(read: Reading) -> Iterator[Finding]:
+    scale = read.tables["log_scale"]
+    if lost := scale.loc[~scale["survives"], "term"].tolist():
+        yield Finding(
+            "beware",
+            f"{capital(_effects_of(lost, 'varies', 'vary'))} as a difference in {read.response}, "
+            f"but not clearly as a ratio, so the variation may only follow the level of "
+            f"{read.response}.",
+            'If ratios are the natural measure, fit again with family "poisson".',
+            GRAVE,
+        )
+    variance = read.spec.variance
+    if variance.kind == "clustered" and variance.n_units < _FEW_UNITS:
+        yield Finding(
+            "beware",
+            f"There are only {variance.n_units} clusters, so intervals and tests are rough.",
+            "Treat a result near the threshold as undecided.",
+        )
+
+
+def fit_findings(read: Reading) -> Iterator[Finding]:
+    ours, linear = read.tables["comparison"].to_dict("records")
+    key, measure, rival = "cv_rmse", f"root mean square error in {read.response}", "a linear model"
+    if not read.family.linear:
+        key, measure = "cv_deviance", f"mean {family_name(read)} deviance"
+        rival = f"{'logistic' if read.family.name == 'binomial' else 'Poisson'} regression"
+    yield from prediction.findings(
+        ours[key], linear[key], measure=measure, rival=rival, rows=held_out(read)
+    )
+    influential = read.tables["influence"].query("influential")
+    if len(rows := influential["row"]):
+        several = len(rows) > 1
+        yield Finding(
+            "beware",
+            f"Row{'s' * several} {listing(map(str, rows), _MOST_NAMES)} of the data "
+            f"{'have' if several else 'has'} a large influence on the fit (Cook's distance "
+            f"{'up to ' * several}{number(influential['cooks_distance'].max(), 2)}).",
+            f"Look for a recording error, and see whether the findings hold when "
+            f"{'they are' if several else 'it is'} left out.",
+        )
+    elif ours["worst_share"] > _DOMINANT_SHARE and read.data.n > 50:
+        yield Finding(
+            "beware",
+            f"Row {ours['worst_row']} alone makes {percent(ours['worst_share'])} of the held-out "
+            "error.",
+            "If one of its predictors is extreme, take that predictor's logarithm.",
+            MINOR,
+        )
+
+
+def family_name(read: Reading) -> str:
+    return read.family.name if read.family.name == "binomial" else capital(read.family.name)
+
+
+def held_out(read: Reading) -> str:
+    role = read.spec.variance.role
+    return {"cluster": "held-out clusters", "time": "later times"}.get(role or "", "held-out rows")

@@ -1,22 +1,83 @@
 """The method of a varying-coefficient fit, as its options made it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ..document import Block, Formula
-from ..wording import listing, math, name, number
-
-if TYPE_CHECKING:
-    from ...varying.estimator import VaryingCoefficientRegressor as Model
+from ..wording import listing, math, name, names, number
+from .varying_reading import Reading
 
 _KERNELS = {"gaussian": "Gaussian", "matern": "Matérn"}
+_MODELS = {"gaussian": "regression", "binomial": "logistic regression"}
+_ERRORS = {
+    "clustered": "cluster-robust",
+    "survey": "design-based",
+    "independent": "heteroskedasticity-robust",
+}
 
 
-def describe(model: "Model") -> Iterator[Block]:
-    settings, fit, index = model.settings_, model.solution_, name(model.index_name_)
+def paragraph(read: Reading) -> str:
+    """What was done, for a manuscript."""
+    model, spec, fit = read.model, read.spec, read.model.solution_
+    kind = _MODELS.get(read.family.name, "Poisson regression")
+    extras = []
+    if spec.outcome.offset is not None:
+        extras.append("an offset")
+    if spec.absorbed is not None:
+        extras.append(f"fixed effects for {names(spec.absorbed.names)}")
+    said = [
+        f"We fitted a varying-coefficient {kind} of {read.response}"
+        f"{f', with {listing(extras)},' * bool(extras)} in which each predictor's effect on "
+        f"{'the mean' if read.family.linear else 'the ' + read.family.scale} could change smoothly "
+        f"with {read.index}."
+    ]
+    if spec.may_bend.any():
+        said.append(
+            "Continuous predictors could also have a curved effect of their own, so that curvature "
+            "was not mistaken for moderation (Hainmueller, Mummolo and Xu, 2019)."
+        )
+    if read.focus:
+        said.append(
+            f"The effect of {names(read.focus)} was of primary interest, and all other terms were "
+            "kept as adjusters. Its curve, and the test of whether it is constant, came from a "
+            "model in which no term was selected, as did all average effects."
+        )
+    else:
+        if fit.penalised and model.criterion == "bic":
+            said.append("Effects were classed as zero, constant or varying by group SCAD and BIC.")
+        elif fit.penalised:
+            said.append(
+                "Effects were classed as zero, constant or varying by marginal likelihood, "
+                "starting from the structures on a group SCAD path (Fan and Li, 2001)."
+            )
+        said.append("Average effects and tests came from a model in which no term was selected.")
+    said.append(f"{_standard_errors(read)}, and bands are 95% simultaneous bands.")
+    return " ".join(said)
+
+
+def _standard_errors(read: Reading) -> str:
+    variance, family = read.spec.variance, read.family
+    if variance.kind == "independent" and not family.linear:
+        if read.spec.outcome.labels:
+            return "Standard errors came from the binomial likelihood"
+        return "Standard errors allowed for overdispersion"
+    if variance.kind == "clustered":
+        weighted = " and allowed for the sampling weights" * (variance.sampling_weights is not None)
+        cluster = name((variance.names or {}).get("cluster", "cluster"))
+        return (
+            f"Standard errors were clustered by {cluster} ({variance.n_units:,} clusters){weighted}"
+        )
+    return f"Standard errors were {_ERRORS.get(variance.kind, 'robust to serial correlation')}"
+
+
+def describe(read: Reading) -> Iterator[Block]:
+    model, index = read.model, read.index
+    settings, fit = model.settings_, model.solution_
     scales = {"rank": f"the ranks of {index}, scaled to run from 0 to 1", "raw": f"{index} itself"}
-    yield f"With {math('U')} for {index}, the varying-coefficient model is"
-    yield Formula(r"Y = \sum_j a_j(U)\,X_j + \varepsilon")
+    bends = read.spec.may_bend.any()
+    yield f"With {math('U')} for {index} and {math('η')} for {_predictor(read)}, the model is"
+    yield Formula(r"\eta = \sum_j a_j(U)\,X_j" + r" + \sum_j b_j(X_j)" * bool(bends))
+    if bends:
+        yield f"Each bend {math('b_j')} is a smooth function that holds no constant and no line."
     if model.screened_out_:
         yield (
             "Terms were first screened by forward selection, in which each could enter as a "
@@ -26,63 +87,82 @@ def describe(model: "Model") -> Iterator[Block]:
         yield (
             f"A local linear fit on {scales[settings.local_scale]}, at "
             f"{len(fit.penalised.levels):,} anchor points, was penalised by group SCAD on each "
-            f"term's levels {math('a_j')} and slopes {math('b_j')}:"
-        )
-        yield Formula(
-            r"\mathrm{RSS}_h + \sum_j p_{\lambda_1}(\|a_j\|) + \sum_j p_{\lambda_2}(\|b_j\|)"
-        )
-        solved = (
-            f"At λ₁ = {number(fit.penalised.lambda_level)} and "
-            f"λ₂ = {number(fit.penalised.lambda_slope)}, the optimality residual "
-            f"is {number(fit.penalised.optimality_residual, 1)}. "
-        )
-        yield solved + (
+            f"term's levels and slopes. At λ₁ = {number(fit.penalised.lambda_level)} and "
+            f"λ₂ = {number(fit.penalised.lambda_slope)}, the optimality residual is "
+            f"{number(fit.penalised.optimality_residual, 1)}. "
+        ) + (
             "These penalties have the least BIC on a grid, and their zeros are the verdicts."
             if settings.criterion == "bic"
-            else "The structures along a grid of penalties were refitted and scored by their "
-            "marginal likelihood, with a price for each term as in the extended BIC. The best was "
-            "changed a term at a time while its score improved. Where the residuals called for "
-            "it, the score weighted rows by their noise and clipped outliers."
+            else "The structures along a grid of penalties were scored by their marginal "
+            "likelihood, with a price for each part, and the best was changed while its score "
+            "improved. A term whose average effect is significant at 1% after Holm's correction "
+            "was never dropped. Predictions average over the plausible structures."
         )
-    if settings.bandwidth == "auto" and settings.degree == 1:
-        chosen = [
-            f"{number(h, 2)} for {name(term)} ({_KERNELS[kernel]})"
-            for term, h, kernel in zip(
-                model.structure_, fit.selected.bandwidths, fit.selected.kernels, strict=True
-            )
-            if kernel
-        ]
-        yield (
-            f"Each curve is a kernel ridge regression on {scales[model.index_scale_]}, with its "
-            f"own kernel and bandwidth: {listing(chosen)}. Constants are fitted beside the curves "
-            "by profile least squares. Standard errors are of sandwich form (HC3), plus an "
-            "allowance for smoothing bias. Simultaneous bands use the volume-of-tube formula."
-            if chosen
-            else "No term varies, so the final fit is least squares, with sandwich standard "
-            "errors (HC3)."
-        )
-    else:
-        yield (
-            f"Curves are local {('constant', 'linear')[settings.degree]} fits on "
-            f"{scales[model.index_scale_]}, with the Epanechnikov kernel and the bandwidth "
-            f"{number(model.bandwidth_)}. Constants are fitted by profile least squares. Standard "
-            "errors are of sandwich form (HC3) and make no allowance for smoothing bias. "
-            "Simultaneous bands use the volume-of-tube formula."
-        )
+    yield _final_fit(read, scales[model.index_scale_])
     yield (
-        "The tests of a zero and of a constant effect are robust score tests in a least squares "
-        "fit that gives every term the same few smooth functions of the index."
+        "Average effects and tests come from unpenalised fits in which every term has a line, a "
+        f"few polynomials in the rank of {index} and, if it is continuous, a few functions of "
+        "itself. Their number depends on the amount of data, and not on any estimate. "
+        + "These fits have Firth's (1993) correction. "
+        * (not read.family.linear)
+        + "A test weighs the smoothest components most, and is referred to Rao and Scott's (1981) "
+        "approximation. Sandwich standard errors come with Satterthwaite's degrees of freedom."
     )
 
 
-def references(model: "Model") -> list[str]:
-    cited = [
-        "Fan, J. and Huang, T. (2005). Profile likelihood inferences on semiparametric "
-        "varying-coefficient partially linear models. Bernoulli 11, 1031–1057."
-    ]
-    if model.penalized_:
-        cited.append(
-            "Fan, J. and Li, R. (2001). Variable selection via nonconcave penalized likelihood and "
-            "its oracle properties. Journal of the American Statistical Association 96, 1348–1360."
+def _predictor(read: Reading) -> str:
+    return f"the mean of {read.response}" if read.family.linear else read.outcome
+
+
+def _final_fit(read: Reading, scale: str) -> str:
+    model = read.model
+    selected, tube = model.solution_.selected, "Simultaneous bands use the volume-of-tube formula."
+    if model.settings_.local_fit:
+        return (
+            f"Curves are local {('constant', 'linear')[model.degree]} fits on {scale}, with the "
+            f"Epanechnikov kernel and the bandwidth {number(model.bandwidth_)}. Constants are "
+            "fitted by profile least squares (Fan and Huang, 2005). Standard errors make no "
+            f"allowance for smoothing bias. {tube}"
         )
-    return cited
+    chosen = [
+        f"{number(h, 2)} for {name(term)} ({_KERNELS[kernel]})"
+        for term, h, kernel in zip(
+            model.structure_, selected.bandwidths, selected.kernels, strict=True
+        )
+        if kernel
+    ]
+    said = "No term varies in the selected model."
+    if chosen:
+        said = (
+            f"In the selected model each curve is a kernel ridge regression on {scale}, with its "
+            f"own kernel and bandwidth: {listing(chosen)}. Constants are not penalised. Standard "
+            f"errors include an allowance for smoothing bias. {tube}"
+        )
+    kind, rho = model.solution_.correlation
+    if rho:
+        said += f" For precision, rows were given a working correlation ({kind}, {number(rho, 2)})."
+    return said
+
+
+def references(read: Reading) -> list[str]:
+    model = read.model
+    cited = {
+        "Fan, J. and Huang, T. (2005). Profile likelihood inferences on semiparametric "
+        "varying-coefficient partially linear models. Bernoulli 11, 1031–1057.": (
+            model.settings_.local_fit
+        ),
+        "Fan, J. and Li, R. (2001). Variable selection via nonconcave penalized likelihood and its "
+        "oracle properties. Journal of the American Statistical Association 96, 1348–1360.": (
+            model.penalized_ is not None
+        ),
+        "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27–38.": (
+            not read.family.linear
+        ),
+        "Hainmueller, J., Mummolo, J. and Xu, Y. (2019). How much should we trust estimates from "
+        "multiplicative interaction models? Political Analysis 27, 163–192.": (
+            read.spec.may_bend.any()
+        ),
+        "Rao, J. N. K. and Scott, A. J. (1981). The analysis of categorical data from complex "
+        "sample surveys. Journal of the American Statistical Association 76, 221–230.": True,
+    }
+    return [reference for reference, used in cited.items() if used]
