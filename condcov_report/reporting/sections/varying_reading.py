@@ -79,7 +79,7 @@ class Reading:
 
     def index_value(self, at: float) -> str:
         dates = is_date(self.data.roles["index"])
-        return str(pd.Timestamp(at, unit="D").date()) if dates else value(at)
+        return str(pd.Timestamp(at, unit="D").date()) if dates else value(float(at))
 
     def at(self, at: float) -> str:
         return f"{self.index}\xa0=\xa0{self.index_value(at)}"
