@@ -72,11 +72,11 @@ class Regression:
         """The same without the weights: the slope of `eta` in the coefficients."""
         return self.weighted(rows) / self._roots[rows, None]
 
-    def level(self, roles: Roles) -> np.ndarray:
-        """What new rows' linear predictor has beside the columns' part and the offset."""
+    def level(self, roles: Roles, n: int) -> np.ndarray:
+        """What n new rows' linear predictor has beside the columns' part and the offset."""
         if self._absorbed is None:
             return np.array(self._origin)
-        return self._origin + self._absorbed.predict(roles) @ np.append(-self.coefficients, 1.0)
+        return self._origin + self._absorbed.predict(roles, n) @ np.append(-self.coefficients, 1.0)
 
     @cached_property
     def residual_df(self) -> float:

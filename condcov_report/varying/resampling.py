@@ -126,5 +126,5 @@ def _linear_forecast(
 
     own = design(data.X, spec.index)
     fit = Regression(spec, lambda rows, factors: own[rows] * factors[:, None])
-    eta = design(new.X, index) @ fit.coefficients + fit.level(new.roles)
+    eta = design(new.X, index) @ fit.coefficients + fit.level(new.roles, new.n)
     return eta + new.roles["offset"].to_numpy(float) if "offset" in new.roles else eta
