@@ -21,8 +21,8 @@ _TONES = {
     "good": ("pass", "passed", "ok", "agrees", "agree", "yes", "kept", "selected", "holds", "fine"),
     "caution": ("caution", "not run", "unclear", "check", "warning", "warn"),
     "bad": ("fail", "failed", "fails", "differs", "differ", "problem"),
-    "strong": ("varying",),
-    "mild": ("constant",),
+    "strong": ("varying", "bends and varies"),
+    "mild": ("constant", "bends"),
 }
 _FOLDER = files("condcov_report.templates")
 

@@ -57,11 +57,14 @@ class Outline:
 
 
 def _default_title(models: Mapping[str, Any], parts: Sequence[Part]) -> str:
+    """The question that the models can answer."""
     if responses := dict.fromkeys(model.data_.response for model in models.values()):
         lead = next(iter(models.values())).data_
         if len(responses) == 1 and "index" in lead.roles:
             return f"Which effects on {lead.response} change with {lead.roles['index'].name}?"
-        return f"What explains {wording.listing(responses, 3)}?"
+        if any(hasattr(model, "predict") for model in models.values()):
+            return f"What explains {wording.listing(responses, 3)}?"
+        return f"How do the predictors move with {wording.listing(responses, 3)}?"
     titles = {part.section.title for part in parts if part.result}
     return wording.plain(titles.pop()) if len(titles) == 1 else "Statistical report"
 

@@ -70,10 +70,14 @@ def names(items: Iterable[object], most: int = 6, conjunction: str = "and") -> s
     return listing(map(name, items), most, conjunction)
 
 
+def amount(n: int) -> str:
+    """A count in a sentence: a word below ten."""
+    return _WORDS[n] if n < len(_WORDS) else f"{n:,}"
+
+
 def count(n: int, noun: str, plural: str | None = None) -> str:
     """ "no rows", "one row", "two rows", "1,200 rows"."""
-    amount = _WORDS[n] if n < len(_WORDS) else f"{n:,}"
-    return f"{amount} {noun if n == 1 else plural or noun + 's'}"
+    return f"{amount(n)} {noun if n == 1 else plural or noun + 's'}"
 
 
 def capital(sentence: str) -> str:
@@ -138,7 +142,7 @@ def interval(low: float, high: float, digits: int = 3) -> str:
 def value(x: float) -> str:
     """A value of a variable. A whole number below 10000 has no comma, as it may be a year."""
     if abs(x) < 1e15 and x == round(x):
-        return f"{x:z{',' * (abs(x) >= 1e4)}.0f}".replace("-", "−")
+        return f"{x:z{',' if abs(x) >= 1e4 else ''}.0f}".replace("-", "−")
     return number(x).replace(",", "") if abs(x) < 1e4 else number(x)
 
 

@@ -68,7 +68,10 @@ def test_page_one_answers_and_the_rest_can_be_found(boston):
     marks = {mark.title: mark for mark in reader.outline if not isinstance(mark, list)}
     page = reader.get_destination_page_number(marks["2 Inverse regression directions"]) + 1
     assert re.search(rf"regression directions\s*, page {page}\b", pages[1])
-    assert (reader.metadata.title, reader.metadata.author) == ("What explains medv?", "An author")
+    assert (reader.metadata.title, reader.metadata.author) == (
+        "How do the predictors move with medv?",
+        "An author",
+    )
 
 
 def test_a_table_that_runs_over_a_page_repeats_its_header(small_report):

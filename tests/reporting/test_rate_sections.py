@@ -45,7 +45,7 @@ def test_a_rate_study(tmp_path):
 def test_the_lags(tmp_path):
     model = ccr.TimeSeriesSIR().fit(*ccr.designs.autoregression().sample(1000))
     text = findings(model)[0][1]
-    assert "two lags suffice" in text and "y (lags 1, 2)" in text
+    assert "chose two lags" in text and "y (lags 1, 2)" in text
     assert "Importance by series and lag" in page(tmp_path, model)
     image = ccr.plot(model, "importance", ax=Figure().add_subplot()).images[0].get_array()
     np.testing.assert_allclose(image.filled(np.nan), 100 * model.lag_importance_.T)

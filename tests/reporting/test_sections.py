@@ -54,7 +54,7 @@ def test_a_direction_that_was_only_asked_for_is_not_called_a_finding(make_frame)
 def test_the_covariance_sentence_gives_the_estimated_shares(small_fit):
     share = small_fit.explained()["share"]
     text = said(small_fit, covariance)
-    assert "2 of the 4 predictors move clearly with y." in text
+    assert "two of the four predictors move clearly with y." in text
     assert f"given y is {share[0]:.0%} for x1 (95% interval" in text
     assert f"and {share[1]:.0%} for x2." in text
 

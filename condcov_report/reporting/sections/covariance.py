@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...plotting import covariance as figures
 from ..document import Block, Figure, Finding, Section, Table
-from ..wording import listing, math, name, names, number, percent
+from ..wording import amount, listing, math, name, names, number, percent
 from . import method_text
 
 _ENTRIES = 15
@@ -65,8 +65,8 @@ def moving(model: Any) -> str:
     size = f"The share of a predictor's variance that lies in its mean given {y} is {sizes}."
     if data.p == 1:
         return f"The mean of {name(first.term)} moves clearly with {y}. {size}"
-    some = "all" if len(clear) == data.p else f"{len(clear):,} of the"
-    extent = "both" if len(clear) == data.p == 2 else f"{some} {data.p:,}"
+    some = "all" if len(clear) == data.p else f"{amount(len(clear))} of the"
+    extent = "both" if len(clear) == data.p == 2 else f"{some} {amount(data.p)}"
     noun = "predictors" if data.p == len(data.terms) else "predictor columns"
     verb = "move" if len(clear) > 1 else "moves"
     return f"Taken singly, {extent} {noun} {verb} clearly with {y}. {size}"

@@ -161,7 +161,7 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
         clauses.append(f"Tests of the {moments(model)} {support} {which} ({p_clause(last)})")
         if last < model.alpha and not np.isnan(further):
             more = (
-                "point to a further direction"
+                "give some evidence for a further one, which was not kept"
                 if further < model.alpha
                 else "find no further direction"
             )

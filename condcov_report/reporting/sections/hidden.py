@@ -7,7 +7,7 @@ import numpy as np
 
 from ...plotting import selection as figures
 from ...reduction.selection.hidden import LEAST_SHARE, LEVEL, MOST_ROWS
-from ..document import Figure, Finding, Section, Table
+from ..document import GRAVE, MINOR, Figure, Finding, Section, Table
 from ..wording import count, name, names, p_clause, percent
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def build(model: "TermSelection") -> Iterator[Section]:
             "The directions rest on the mean of the predictors given "
             f"{y}, and so miss a symmetric relation that is present here.",
             f"Fit {name(forward)}, which sees such relations, or {better}.",
+            MINOR if model.n_components_ else GRAVE,
         ),
     ]
     figure = Figure(

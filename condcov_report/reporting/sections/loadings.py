@@ -33,16 +33,18 @@ def _table(wide: pd.DataFrame, title: str, caption: str, source: str) -> Table:
 def _with_interval(row: Any) -> str:
     if pd.isna(row.conf_low):
         return fixed(row.estimate, 2)
-    return f"{fixed(row.estimate, 2)} ({fixed(row.conf_low, 2)} to {fixed(row.conf_high, 2)})"
+    low, high = max(row.conf_low, -1), min(row.conf_high, 1)
+    return f"{fixed(row.estimate, 2)} ({fixed(low, 2)} to {fixed(high, 2)})"
 
 
 def side_by_side(loadings: pd.DataFrame, source: str, remark: str = "") -> Table:
     """`loadings` has the direction, term, standardised estimate, conf_low and conf_high."""
     wide, rest = _wide(loadings, _with_interval)
     intervals = ", with 95% intervals" * bool(loadings["conf_low"].notna().any())
+    cut = bool((loadings[["conf_low", "conf_high"]].abs() > 1.005).any(axis=None))
     caption = (
         f"Each predictor's weight when all have unit variance{intervals}. A direction has unit "
-        f"length.{remark}{rest}"
+        f"length{', so intervals are cut at ±1' * cut}.{remark}{rest}"
     )
     return _table(wide, "Standardised loadings", caption, source)
 

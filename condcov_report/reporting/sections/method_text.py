@@ -143,7 +143,7 @@ def kernel_matrix(model: Any) -> Text:
         f"Here {math('M')} is the kernel estimate {sigma}, described apart. The number of "
         "directions is tested by the chi-squared test of Li (1991), with the smoother's "
         "effective degrees of freedom in place of the number of slices."
-    ], [LI_1991]
+    ], [_LOUBES, LI_1991]
 
 
 def hessian(model: Any) -> Text:

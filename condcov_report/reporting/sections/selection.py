@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ...reduction.selection.base import MOST_COLUMNS_UNASKED
@@ -85,7 +86,7 @@ def _question(model: "TermSelection") -> str:
     if _is_forward(model):
         return f"a predictor tells anything about {y} that the others do not"
     what = "spread" if is_a(model, "SAVE") else "mean"
-    return f"the {what} of a predictor, less its line on the others, moves with {y}"
+    return f"the {what} of a predictor, adjusted linearly for the others, moves with {y}"
 
 
 def _symmetry(model: "TermSelection") -> str:
@@ -99,6 +100,20 @@ def _symmetry(model: "TermSelection") -> str:
     return f"{opening} There are too few rows to search for one."
 
 
+def _stand_in(model: "TermSelection") -> str:
+    """Why the predictor that leads the first direction is not among those kept, if it is not."""
+    if not model.n_components_:
+        return ""
+    weights = np.abs(model.standardized_components_[0, model.data_.kept])
+    leader = model.data_.term_of[weights.argmax()]
+    if leader in model.elimination_.kept:
+        return ""
+    return (
+        f" {name(leader)} leads the first direction but misses the strict threshold, as can happen "
+        "with few rows or with correlated predictors."
+    )
+
+
 def _findings(model: "TermSelection") -> Iterator[Finding]:
     kept, total = model.elimination_.kept, len(model.data_.terms)
     if total == 1:
@@ -108,8 +123,9 @@ def _findings(model: "TermSelection") -> Iterator[Finding]:
             yield Finding(
                 "matters",
                 f"Of {count(total, 'predictor')}, backward elimination keeps {names(kept)}: "
-                f"{'it moves' if len(kept) == 1 else 'each moves'} with "
-                f"{name(model.data_.response)} in a way that a line on the others does not.",
+                f"{'it still moves' if len(kept) == 1 else 'each still moves'} with "
+                f"{name(model.data_.response)} after a linear adjustment for any others kept."
+                f"{_stand_in(model)}",
             )
         return
     if not kept:
@@ -131,7 +147,7 @@ def _findings(model: "TermSelection") -> Iterator[Finding]:
             "matters",
             f"Of {count(total, 'predictor')}, backward elimination keeps {names(kept)}. Given "
             f"{'it' if len(kept) == 1 else 'these'}, there is no clear sign that the {rest} "
-            f"anything.",
+            f"anything.{_stand_in(model)}",
         )
 
 

@@ -44,7 +44,7 @@ def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
     elif not model.n_components_ and not model.data_.series.p:
         text = f"The past of {y} shows no direction that bears on its present."
     else:
-        text = f"For forecasting {y}, {held} suffice{'s' * (lags + bool(model.season_) == 1)}."
+        text = f"For forecasting {y}, cross-validation chose {held}."
     clear = table[table["p_value"] < model.alpha / len(table)]
     if model.data_.order.reach and model.n_components_ and len(clear):
         by_series = clear.groupby("variable", sort=False)["lag"].agg(sorted)
