@@ -7,6 +7,7 @@ import condcov_report as ccr
 
 MAKERS = {
     "ConditionalCovariance": ccr.ConditionalCovariance,
+    "DirectionRegressor": ccr.DirectionRegressor,
     "KernelSIR": ccr.KernelSIR,
     "SIR": ccr.SIR,
     "SAVE": lambda: ccr.SAVE(n_components=1),
@@ -38,15 +39,23 @@ def output(model, X):
     return model.predict(X) if hasattr(model, "predict") else model.transform(X)
 
 
+def unexplained(model):
+    y, weights = model.data_.y, model.data_.weights
+    spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    return np.average(model.residuals_**2, weights=weights) / spread
+
+
 def essence(model):
     """A fit's verdicts and numbers by name, free of the predictors' units."""
     data = model.data_
     if hasattr(model, "structure_"):
-        share = np.var(model.residuals_) / np.var(data.y)
-        return model.structure_, pd.Series({"unexplained": share})
+        return model.structure_, pd.Series({"unexplained": unexplained(model)})
     if hasattr(model, "components_"):
         loadings = pd.DataFrame(model.standardized_components_, columns=model.columns_)
-        values = pd.Series(model.eigenvalues_[: model.n_components_]).add_prefix("eigenvalue ")
+        if isinstance(model, ccr.DirectionRegressor):
+            values = pd.Series({"unexplained": unexplained(model)})
+        else:
+            values = pd.Series(model.eigenvalues_[: model.n_components_]).add_prefix("eigenvalue ")
         if isinstance(model, ccr.PHD):
             # Its eigenvalues have the response's units.
             deviations = data.y - np.average(data.y, weights=data.weights)

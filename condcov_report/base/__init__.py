@@ -1,13 +1,15 @@
 """The faces that every estimator shares."""
 
-from .estimator import Estimator, TakesWeights
-from .inference import wald_table
+from .directions import DirectionEstimator
+from .estimator import Estimator, TakesWeights, warn_at_caller
+from .inference import tube_quantile, wald_table
 from .options import Number, check_option, declares_options
 from .sampling import ClusterOptions, SamplingOptions
 from .summary import Summary
 
 __all__ = [
     "ClusterOptions",
+    "DirectionEstimator",
     "Estimator",
     "Number",
     "SamplingOptions",
@@ -15,5 +17,7 @@ __all__ = [
     "TakesWeights",
     "check_option",
     "declares_options",
+    "tube_quantile",
     "wald_table",
+    "warn_at_caller",
 ]

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,24 @@ _PACKAGE = __name__.partition(".")[0]
 _NAMED_IN_WARNING = 10
 
 
+class NewRows(NamedTuple):
+    """The rows of new data for which a fit has results."""
+
+    X: np.ndarray
+    roles: Roles
+    rows: np.ndarray  # their positions among the rows given
+    size: int  # the number of rows given
+
+
+def at_rows(values: np.ndarray, new: NewRows) -> np.ndarray:
+    """Results for the `new` rows, in their places among missing ones for the other rows given."""
+    if len(new.rows) == new.size and (np.diff(new.rows) > 0).all():
+        return values
+    whole = np.full((new.size, *values.shape[1:]), np.nan)
+    whole[new.rows] = values
+    return whole
+
+
 class Estimator(BaseEstimator):
     """A subclass gives `check_options`, `_fit`, `tidy`, `glance` and `tables`.
 
@@ -34,6 +52,7 @@ class Estimator(BaseEstimator):
 
     centred: ClassVar[bool] = True  # X is always centred, so a formula's `- 1` has no effect.
     takes_matrix_response: ClassVar[bool] = False  # The response may have several columns.
+    takes_trials: ClassVar[bool] = False  # It may be cbind(successes, failures).
     takes_weights: ClassVar[bool] = False  # Rows may count several times. See `TakesWeights`.
     takes_offset: ClassVar[bool] = False  # A formula may hold `offset()`.
 
@@ -65,7 +84,7 @@ class Estimator(BaseEstimator):
         self._forget()
         self._check_width(data.term_of)
         name = type(self).__name__
-        if data.y.ndim > 1 and not self.takes_matrix_response:
+        if data.y.ndim > 1 and not (self.takes_matrix_response or self.takes_trials):
             raise InputError(f"{name} takes one response: y should be a 1d array. SIR takes more.")
         if data.weights is not None and not self.takes_weights:
             raise InputError(f"{name} takes no weights.")
@@ -77,6 +96,8 @@ class Estimator(BaseEstimator):
             self.warnings_ = []
             with serial_blas():
                 self.data_ = data.usable(self._drops_collinear()) if data.p else data
+                for note in data.notes:
+                    self._warn(note)
                 self._warn_left_out(self.data_.left_out)
                 self._warn_of_lookalikes(data)
                 self._fit(self.data_)
@@ -145,6 +166,8 @@ class Estimator(BaseEstimator):
             frame = as_frame(X)
             self.fit_data(from_frame(frame, y, self.roles(), weights, self._check_width))
         self._name_features(frame.columns)
+        if isinstance(X, pd.DataFrame) and not all(isinstance(name, str) for name in X.columns):
+            del self.feature_names_in_  # scikit-learn takes only text for names.
         return self
 
     def _encode(self, new: Any) -> tuple[np.ndarray, Roles]:
@@ -159,6 +182,14 @@ class Estimator(BaseEstimator):
                 )
         return self.data_.encode(new)
 
+    def _new_rows(self, new: Any) -> NewRows:
+        """As `_encode`, but a formula's fit passes over incomplete rows, as it did in its own."""
+        check_is_fitted(self)
+        if self.data_.formula is not None:
+            return NewRows(*self.data_.encode_complete(new), len(as_frame(new)))
+        X, roles = self._encode(new)
+        return NewRows(X, roles, np.arange(len(X)), len(X))
+
     def _numbers(self, X: Any) -> np.ndarray:
         if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
             return X  # scikit-learn's checks would take a tenth of a small fit.
@@ -170,6 +201,14 @@ class Estimator(BaseEstimator):
     def _name_features(self, names: Any) -> None:
         self.feature_names_in_ = np.asarray(names, dtype=object)
         self.n_features_in_ = len(names)
+
+    def _require_roles(self, data: ModelData) -> None:
+        """Refuse prepared data that lacks a column which the options name."""
+        for role in self.roles():
+            if role not in data.roles:
+                raise InputError(
+                    f"The data has no {role}. Prepare it with this estimator's `prepare`."
+                )
 
     def _require_size(self, data: ModelData, rows: int) -> None:
         """Refuse data without a predictor, or with fewer than `rows` rows."""
@@ -184,10 +223,7 @@ class Estimator(BaseEstimator):
     def _warn(self, text: str, category: type[Warning] = DataWarning) -> None:
         """Warn at the caller's own line, and keep the text for summaries and reports."""
         self.warnings_.append(text)
-        level, frame = 1, sys._getframe()
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PACKAGE):
-            level, frame = level + 1, frame.f_back
-        warnings.warn(text, category, stacklevel=level)
+        warn_at_caller(text, category)
 
     def _warn_left_out(self, left_out: dict[str, str]) -> None:
         for name in list(left_out)[:_NAMED_IN_WARNING]:
@@ -227,6 +263,14 @@ class TakesWeights(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an (n, p) array or a DataFrame. `sample_weight` counts each row's repeats."""
         return self._fit_xy(X, y, sample_weight)
+
+
+def warn_at_caller(text: str, category: type[Warning] = DataWarning) -> None:
+    """Warn at the line outside this package that led here."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith((_PACKAGE, "contextlib")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, category, stacklevel=level)
 
 
 def _is_table(X: Any) -> bool:

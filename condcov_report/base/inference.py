@@ -24,3 +24,18 @@ def wald_table(
         "conf_high": estimate + margin,
         "p_value": 2 * (ndtr(-z) if df is None else stdtr(df, -z)),
     }
+
+
+def tube_quantile(lengths: np.ndarray, df: float, conf_level: float) -> np.ndarray:
+    """How many standard errors a band over each whole curve reaches, by the volume-of-tube formula.
+
+    `lengths` are those of the paths that the curves' standardised errors trace on the sphere.
+    """
+    # The longer the path, the fewer rows stand behind the standard error at each point.
+    spread = (df / (1 + lengths)).clip(min(df, 5.0))
+    low, high = np.zeros(len(lengths)), np.full(len(lengths), 1e6)
+    for _ in range(60):
+        c = (low + high) / 2
+        escape = lengths / np.pi * (1 + c * c / spread) ** (-spread / 2) + 2 * stdtr(spread, -c)
+        low, high = np.where(escape > 1 - conf_level, (c, high), (low, c))
+    return high

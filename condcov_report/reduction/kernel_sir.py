@@ -1,6 +1,5 @@
 """`KernelSIR`: inverse regression by kernel smoothing."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,13 @@ from ..data import ModelData
 from ..threads import lazy
 from .base import chi_squared_test
 from .directions import Spectrum, inverse_mean_influence, solve_directions
-from .moments.sample import Sample
-from .selection.base import TermSelection
-from .selection.dependent import DependentTest, allow_for_dependence
+from .selection.dependent import allow_for_dependence
+from .selection.forward import ForwardSelection
 from .selection.hidden import HiddenDirections
-from .selection.term_tests import TermTest
 
 
 @declares_options
-class KernelSIR(TermSelection, KernelFit):
+class KernelSIR(ForwardSelection, KernelFit):
     """The directions v that solve Σv = λ Cov(X) v, for a kernel estimate of Σ = Cov(E[X|Y]).
 
     An eigenvalue λ is the share of its direction's variance that the response explains.
@@ -92,14 +89,6 @@ class KernelSIR(TermSelection, KernelFit):
             )
             found *= dependent.fitting_factor(data.X, data.mean, self.spectrum_.vectors, variance)
         return found.reshape(2, d, data.p) * n / (n - data.p - 1)
-
-    @lazy
-    def _sample(self) -> Sample:
-        return replace(Sample.of_data(self.data_), weights=self.variance_.weights)
-
-    def _make_term_test(self) -> TermTest:
-        test = super()._make_term_test()
-        return test if self.variance_.simple else DependentTest(test, self.variance_)
 
     @lazy
     def _hidden(self) -> HiddenDirections:

@@ -38,9 +38,14 @@ def test_elimination_keeps_the_true_terms(model):
     assert fit.eliminate(threshold=1).dropped == []
 
 
-@pytest.mark.parametrize(
-    "model", [ccr.KernelSIR(), ccr.SIR(n_slices=8), ccr.SAVE(n_slices=8)], ids=repr
-)
+def test_the_linearised_elimination_is_near_the_smaller_model():
+    result = ccr.KernelSIR().fit_formula("y ~ .", table()).eliminate(keep=["a", "real"])
+    final = result.table[result.table.kept].set_index("term")
+    again = result.refit().predictor_tests().set_index("term").loc[final.index]
+    assert np.allclose(final.statistic, again.statistic, rtol=0.05)
+
+
+@pytest.mark.parametrize("model", [ccr.SIR(n_slices=8), ccr.SAVE(n_slices=8)], ids=repr)
 def test_final_tests_are_those_of_the_smaller_model(model):
     result = clone(model).fit_formula("y ~ .", table()).eliminate(keep=["a", "real"])
     final = result.table[result.table.kept].set_index("term")

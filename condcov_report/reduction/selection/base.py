@@ -1,73 +1,31 @@
 """Which terms matter, and what the directions miss: the questions asked after a fit."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ...base import check_option
-from ...base.options import Number
-from ...errors import DataWarning, InputError, suggestion
+from ...base.elimination import Elimination, checked_threshold
+from ...errors import InputError
 from ...threads import lazy, serial_blas
 from ..base import Reduction
 from ..moments.sample import Sample
-from ..moments.slicing import distinct_values
 from .hidden import LEVEL, HiddenDirections, look_for_hidden
-from .scores import rank_test, slice_test
 from .term_tests import TermTest, eliminate_terms
 
 # With more columns, `tables` and reports leave out what this module adds; the methods still work.
 MOST_COLUMNS_UNASKED = 100
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Elimination:
-    """The result of backward elimination.
-
-    `table` has a row a term: the kept ones with their tests in the final model, then the others
-    with the step at which they went and their test at that step.
-    """
-
-    model: "TermSelection"
-    threshold: float
-    table: pd.DataFrame
-
-    @property
-    def kept(self) -> list[str]:
-        return self.table.term[self.table.kept].tolist()
-
-    @property
-    def dropped(self) -> list[str]:
-        """In the order in which they went."""
-        return self.table.sort_values("step").query("not kept").term.tolist()
-
-    def refit(self) -> Any:
-        """The model on the kept terms. It takes the same new data, with the others at 0 weight."""
-        data, kept = self.model.data_, set(self.kept)
-        reasons = {
-            j: "it was eliminated" for j, term in enumerate(data.term_of) if term not in kept
-        }
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r".* left out", DataWarning)
-            return clone(self.model).fit_data(data.without(reasons))
-
-    def __repr__(self) -> str:
-        shown = self.table.to_string(index=False, float_format="{:.4g}".format)
-        return f"Backward elimination until every p-value is at most {self.threshold:.3g}\n{shown}"
-
-
 class TermSelection(Reduction):
     """Tests of terms, backward elimination, and the search for directions that SIR cannot see."""
 
     def predictor_tests(self) -> pd.DataFrame:
-        """For each term, the test that the response is independent of it given all the others.
+        """For each term, a test given all the others. A factor is one term.
 
-        A factor is one term. `p_value` allows for predictors that are not normal.
+        For the kernel estimators it is `DirectionRegressor`'s test that the response needs the
+        term. For the sliced methods it is dr's test that the term has no part in their directions.
         """
         check_is_fitted(self)
         return self._predictor_tests.copy()
@@ -76,20 +34,14 @@ class TermSelection(Reduction):
         """Drop the weakest term, again and again, until each p-value is at most `threshold`.
 
         "auto" is `alpha` over the number of terms, so that the chance of keeping any needless term
-        is about `alpha`. Terms named in `keep` stay in any case. So do those that make up a
-        hidden direction, which the tests cannot see.
+        is about `alpha`. Terms named in `keep` stay in any case. For SIR, so do those that make
+        up a hidden direction, which its tests cannot see.
         """
         check_is_fitted(self)
-        check_option("threshold", threshold, "auto", Number(0, 1))
-        terms, keep = self.data_.terms, [keep] if isinstance(keep, str) else list(keep)
-        for name in keep:
-            if name not in terms:
-                raise InputError(f"keep names {name!r}, which is no term.{suggestion(name, terms)}")
-        keep += self._hidden.leading_terms if self._blind_to_symmetry else []
-        level = self.alpha / len(terms) if threshold == "auto" else float(threshold)
+        level, keep = checked_threshold(threshold, keep, self.data_.terms, self.alpha)
         self.data_.check_unchanged()
         with serial_blas():
-            return Elimination(self, level, eliminate_terms(self._term_test, terms, level, keep))
+            return Elimination(self, level, self._eliminate_terms(level, keep))
 
     def hidden_directions(self) -> HiddenDirections:
         """Look for directions that the inverse mean cannot see, such as x1 in y = x1²."""
@@ -137,11 +89,15 @@ class TermSelection(Reduction):
     def _sample(self) -> Sample:
         return Sample.of_data(self.data_)
 
+    def _test_terms(self) -> pd.DataFrame:
+        return self._term_test.table(self.data_.terms)
+
+    def _eliminate_terms(self, level: float, keep: Sequence[str]) -> pd.DataFrame:
+        hidden = self._hidden.leading_terms if self._blind_to_symmetry else []
+        return eliminate_terms(self._term_test, self.data_.terms, level, [*keep, *hidden])
+
     def _make_term_test(self) -> TermTest:
-        """The test for a method that smooths over the response. Sliced ones have their own."""
-        if self.data_.levels is None:
-            return rank_test(self._sample, self.data_.y)
-        return slice_test(self._sample, distinct_values(self.data_.y))
+        raise NotImplementedError
 
     @lazy
     def _term_test(self) -> TermTest:
@@ -150,7 +106,7 @@ class TermSelection(Reduction):
     @lazy
     def _predictor_tests(self) -> pd.DataFrame:
         self.data_.check_unchanged()
-        return self._term_test.table(self.data_.terms)
+        return self._test_terms()
 
     @lazy
     def _eliminated(self) -> pd.DataFrame:

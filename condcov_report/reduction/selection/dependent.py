@@ -1,18 +1,12 @@
-"""Tests of terms and of hidden directions, for rows that are no simple random sample."""
+"""The test of hidden directions, for rows that are no simple random sample."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 from scipy.special import chdtri
 
-from ...covariance.dependent import squared_length_p_value
-from ...data.moments import project
 from ...engine.variances import Variance
 from ...engine.variances.wald import f_test
 from .hidden import HiddenDirections
-from .term_tests import Innovations, TermTest
 
 
 def allow_for_dependence(found: HiddenDirections, variance: Variance) -> HiddenDirections:
@@ -29,28 +23,3 @@ def allow_for_dependence(found: HiddenDirections, variance: Variance) -> HiddenD
         if not tried[-1].found:
             break
     return replace(found, tried=tried)
-
-
-class DependentTest(TermTest):
-    """A `MeanTest` whose reference distribution comes from a `Variance`."""
-
-    def __init__(self, independent: Any, variance: Variance) -> None:
-        self.independent, self.sample, self.variance = independent, independent.sample, variance
-
-    def normal_theory(self, model: Innovations) -> tuple[np.ndarray, np.ndarray]:
-        return self.independent.normal_theory(model)
-
-    def p_values(self, model: Innovations, names: Sequence[str]) -> dict[str, np.ndarray]:
-        sample, cross = self.sample, self.independent.cross
-        fitted = project(sample.X, sample.mean, cross.T @ model.precision)
-        residuals = self.independent.scores(slice(None)) - fitted
-        n_columns, found = sum(map(len, model.terms.values())), []
-        for name in names:
-            basis = model.basis[:, model.terms[name]].T
-            own, slopes = project(sample.X, sample.mean, basis), basis @ cross
-            without = residuals + own @ slopes
-            sums = self.variance.product_sums([(own.__getitem__, without.__getitem__)])
-            statistic = (1 - (n_columns - len(basis) + 1) / sample.size) * np.sum(slopes**2)
-            flat = sums.reshape(len(sums), -1)
-            found.append(squared_length_p_value(statistic, flat, self.variance))
-        return {"p_value": np.array(found)}

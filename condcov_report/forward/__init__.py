@@ -1,0 +1,1 @@
+"""Estimators of directions by forward regression, which also predict."""

@@ -1,0 +1,161 @@
+"""The link: the response's mean over the scores, with its band, and limits for a new response.
+
+The directions were fitted to the same rows, and so look better on them than they will on new ones.
+The link is therefore fitted to the scores that each row would have, had it been left out. That
+shrinks it as far as the directions are in doubt.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.moments import project
+from ..engine.families import BINOMIAL, GAUSSIAN, Family, Outcome
+from ..engine.prediction import Noise, noise_of
+from ..threads import blocks
+from .components import Components
+from .fitting import Fitted
+from .likelihoods import Generalised, LocationScale, Multinomial
+from .model import Model, Problem
+from .newton import Fit, converge, evaluate
+from .passes import AllRows, finish
+from .shapes import reshaped
+from .uncertainty import LeftOut, Uncertainty, leave_one_out
+
+_STEPS = 8
+_LEAST_NOISE = 1e-10  # Of the response's variance, so that an exact fit has finite weights.
+_RICHER_ROWS = 20_000  # With more rows than this, the link has twice the search's knots.
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Scores are (n, d) here, on the fit's own `axes`."""
+
+    fitted: Fitted
+    rows: AllRows  # whose predictors are the scores
+    model: Model
+
+    def eta(self, scores: np.ndarray) -> np.ndarray:
+        """(k, n) the linear predictors, without any offset. A Gaussian one has the data's units."""
+        return self._in_units(_eta(self.model, scores))
+
+    def mean(self, scores: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
+        """(k, n) the response's mean, or each class's probability."""
+        eta, likelihood = self.eta(scores) + offset, self.rows.likelihood
+        return (
+            likelihood.chances(eta)
+            if isinstance(likelihood, Multinomial)
+            else self.family.mean(eta)
+        )
+
+    @property
+    def family(self) -> Family:
+        """The family on whose link scale `errors` lie."""
+        likelihood = self.rows.likelihood
+        if isinstance(likelihood, Generalised):
+            return likelihood.outcome.family
+        return BINOMIAL if isinstance(likelihood, Multinomial) else GAUSSIAN
+
+    def errors(self, scores: np.ndarray) -> np.ndarray:
+        """(k, n, m) for each linear predictor at each row, a root of its sampling variance.
+
+        For classes, these are of each class's log odds against all the others.
+        """
+        part = self.model.parts[0]
+        columns = part.surface.at(np.ascontiguousarray(scores.T)).columns
+        errors = columns.T @ self._root.reshape(*part.coefficients.shape, -1)
+        likelihood = self.rows.likelihood
+        if isinstance(likelihood, Multinomial):
+            chances = likelihood.chances(part.coefficients @ columns)[:, :, None]
+            errors = (errors - (chances * errors).sum(axis=0)) / np.maximum(1 - chances, 1e-12)
+        return errors * self._unit
+
+    def std_error(self, scores: np.ndarray) -> np.ndarray:
+        """(k, n) the norms of `errors`."""
+        parts = blocks(slice(0, max(len(scores), 1)), len(self._root))
+        return np.hstack([np.linalg.norm(self.errors(scores[at]), axis=2) for at in parts])
+
+    def limits(self, scores: np.ndarray, offset: np.ndarray | float, level: float) -> np.ndarray:
+        """(2, n) the central interval for a new response.
+
+        A Gaussian one is found on the scale on which the directions were fitted, and mapped back.
+        """
+        scale = self.fitted.stage.scale
+        if scale is None:
+            eta, errors = self.eta(scores)[0] + offset, self.std_error(scores)[0]
+            return np.array(self._noise.limits(eta, errors, [], level))
+        eta = _eta(self.fitted.model, scores)
+        limits = self._noise.limits(eta[0], np.zeros(len(scores)), list(eta[1:]), level)
+        return scale.inverse(np.array(limits)) + offset
+
+    @property
+    def _unit(self) -> float:
+        return float(np.diff(self._in_units(np.arange(2.0)))[0])
+
+    def _in_units(self, eta: np.ndarray) -> np.ndarray:
+        scales = self.fitted.prepared.search.scales
+        return scales[0].inverse(eta) if scales else eta
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        covariance = Uncertainty(self.rows, self.model, self.fitted.variance, move=False).robust
+        values, axes = np.linalg.eigh(covariance)
+        return axes * np.sqrt(values.clip(0))
+
+    @cached_property
+    def _noise(self) -> Noise:
+        fit, eta = self.fitted.stage.fit, _left_out(self.fitted).eta
+        likelihood, weights = fit.problem.likelihood, self.fitted.prepared.search.problem.weights
+        if isinstance(likelihood, Generalised):
+            outcome = likelihood.outcome
+            eta = eta if outcome.offset is None else eta + outcome.offset
+        else:
+            assert isinstance(likelihood, LocationScale)
+            # A left-out fit moves against the row's own residual, and so would foretell its size.
+            own = _eta(self.fitted.model, (self.fitted.model.directions @ fit.problem.Z).T)
+            outcome, eta = Outcome(GAUSSIAN, likelihood.y - eta[0] + own[0]), own
+        return noise_of(outcome, eta[0], np.zeros(len(weights)), weights, list(eta[1:]))
+
+
+def fit_link(fitted: Fitted) -> Link:
+    prepared, d = fitted.prepared, fitted.d
+    old, scale, search = fitted.stage.fit, fitted.stage.scale, prepared.search
+    if prepared.searched is not None:
+        old = evaluate(old.problem, fitted.model)
+    scores, eta = _left_out(fitted).scores if d else old.scores, old.eta
+    likelihood, whole = old.problem.likelihood, fitted.rows.likelihood
+    if scale is not None:  # The mean is that of the response itself, by least squares.
+        raw = search.scales[0]
+        eta = raw(scale.inverse(eta[0]))[None]
+        likelihood = LocationScale(raw(search.y), floor=_LEAST_NOISE)
+        likelihood = likelihood.rescaled(eta, old.problem.weights, old.df)
+    problem = Problem(scores, np.ones(d), old.problem.weights, likelihood)
+    over_scores = replace(old.model, directions=np.eye(d), loading_variances=np.ones(d))
+    richness = fitted.stage.richness * (1 + (fitted.variance.size > _RICHER_ROWS))
+    start = replace(old, model=over_scores, direction_df=0.0)
+    fit = converge(reshaped(start, problem, eta, None, False, richness), _STEPS, move=False)
+
+    components = Components(np.zeros(d), np.ones(d), np.eye(d), np.ones(d), np.eye(d))
+    if prepared.searched is None:
+        rows = AllRows(scores.T, components, problem.weights, fit.problem.likelihood)
+        return Link(fitted, rows, fit.model)
+    if scale is not None:
+        whole = replace(fit.problem.likelihood, y=search.scales[0](prepared.y))  # type: ignore[type-var]
+    every = project(prepared.rows.X, prepared.rows.components.centre, fitted.axes)
+    rows = AllRows(every, components, fitted.rows.weights, whole)
+    return Link(fitted, rows, finish(rows, fit.model, 1 if whole.stable else _STEPS, move=False))
+
+
+def _left_out(fitted: Fitted) -> LeftOut:
+    """At the search's rows. Among many more rows, leaving one out changes nothing."""
+    fit: Fit = fitted.stage.fit
+    if fitted.prepared.searched is None:
+        return leave_one_out(fit, fitted.variance.repeats)
+    fit = evaluate(fit.problem, fitted.model)
+    return LeftOut(fit.scores, fit.eta)
+
+
+def _eta(model: Model, scores: np.ndarray) -> np.ndarray:
+    parts = blocks(slice(0, max(len(scores), 1)), 24)
+    return np.hstack([model.eta(model.at(np.ascontiguousarray(scores[at].T))) for at in parts])

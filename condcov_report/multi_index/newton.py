@@ -1,0 +1,218 @@
+"""Gauss–Newton steps that move the directions and the surfaces together.
+
+Every coefficient has a normal prior, whose variance is estimated on the way by MacKay's (1992)
+fixed point for the marginal likelihood. A direction moves only across the current directions, and
+its prior is a ridge on its standardised loadings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.solver import Block, Solution
+from ..engine.terms.surface import Evaluated
+from .likelihoods import Working
+from .model import Model, Part, Problem, jacobians, normal_equations
+
+TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes no verdict.
+_HALVINGS = 6
+_PRIOR_ROUNDS = 2  # Of MacKay's fixed point, in each step.
+# A curved part's prior variance stays in this range. The lower end is flat for any sample, and
+# the upper end keeps the fit finite where classes are separated.
+_CURVE_VARIANCES = (1e-7, 1e3)
+_PLANE_VARIANCE = 1.0  # What a slope's prior variance is drawn towards, as by one more slope.
+_RESPONSE_SQUARE = 1e30  # The solver's bordered matrix needs a corner, whose value is not used.
+
+
+class Posterior(NamedTuple):
+    """The solution of one linearised problem."""
+
+    model: Model  # with its prior variances updated
+    estimate: np.ndarray  # the surfaces' coefficients, and then the moves
+    prior: np.ndarray  # the variance of each
+    solution: Solution
+    used: np.ndarray  # the share of a degree of freedom that each takes
+
+    @property
+    def log_det(self) -> float:
+        """What integrating out the surfaces adds to −2 log likelihood."""
+        return 2 * float(np.log(self.solution.pivots[: self._size]).sum())
+
+    @property
+    def direction_df(self) -> float:
+        return float(self.used[self._size :].sum())
+
+    @property
+    def _size(self) -> int:
+        return sum(part.coefficients.size for part in self.model.parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model at a problem's rows, with what the latest step found of its complexity."""
+
+    problem: Problem
+    model: Model
+    scores: np.ndarray  # (d, n)
+    rows: list[Evaluated]
+    eta: np.ndarray
+    log_det: float = 0.0
+    df: float = 1.0
+    direction_df: float = 0.0
+    promise: float = np.inf  # The fall in the penalised loss that the latest step aimed at.
+
+    @cached_property
+    def loss(self) -> float:
+        return float(self.problem.weights @ self.problem.likelihood.loss(self.eta))
+
+    @cached_property
+    def working(self) -> Working:
+        return self.problem.likelihood.working(self.eta)
+
+    @cached_property
+    def evidence(self) -> float:
+        """−2 log of the likelihood with the surfaces integrated out, by Laplace's method."""
+        return self.loss + _surface_penalty(self.model) + self.log_det
+
+    def rescaled(self) -> "Fit":
+        """With the noise's scale estimated again. A spread surface has that scale in it."""
+        problem = self.problem
+        if len(self.model.parts) > 1:
+            return self
+        likelihood = problem.likelihood.rescaled(self.eta, problem.weights, self.df)
+        return replace(self, problem=replace(problem, likelihood=likelihood))
+
+
+def evaluate(problem: Problem, model: Model) -> Fit:
+    scores = model.directions @ problem.Z
+    rows = model.at(scores)
+    return Fit(problem, model, scores, rows, model.eta(rows))
+
+
+def fit_surfaces(problem: Problem, model: Model, eta: np.ndarray, moves_df: float = 0.0) -> Fit:
+    """One step of IRLS for new surfaces over fixed directions, from the linear predictors `eta`."""
+    scores = model.directions @ problem.Z
+    rows = model.at(scores)
+    likelihood, weights = problem.likelihood, problem.weights
+    slopes, information = likelihood.working(eta)
+    kept = information * (eta - (information * eta).sum(axis=0) if likelihood.coupled else eta)
+    before = float(weights @ likelihood.loss(eta))
+    for halving in range(_HALVINGS):
+        working = Working(kept + slopes / 2**halving, information)
+        columns = jacobians(model, rows, problem.Z[:0])
+        found = solve(normal_equations(columns, working, weights, likelihood.coupled), model)
+        moved = found.model.with_coefficients(found.estimate)
+        df = float(found.used.sum()) + moves_df
+        fit = Fit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
+        # New surfaces may fit a little worse than the old. Far worse means that IRLS overshot.
+        if likelihood.stable or fit.loss <= before + 0.1 * problem.n:
+            break
+    return fit.rescaled()
+
+
+def step(fit: Fit, move: bool = True) -> Fit:
+    """One Gauss–Newton step, halved until the penalised loss falls."""
+    problem, model = fit.problem, fit.model
+    tangent = model.tangent(problem.variances) if move else np.empty((0, problem.p))
+    slopes = jacobians(model, fit.rows, tangent @ problem.Z)
+    gram = normal_equations(slopes, fit.working, problem.weights, problem.likelihood.coupled)
+    found, change, promise = newton_direction(gram, model, tangent)
+    moves_df = found.direction_df if move else fit.direction_df
+    df = float(found.used.sum()) + (0.0 if move else moves_df)
+    start = fit.loss + penalty(found.model)
+    for halving in range(_HALVINGS):
+        moved = advance(found.model, tangent, change / 2**halving)
+        scores = moved.directions @ problem.Z if len(tangent) else fit.scores
+        rows = moved.at(scores) if len(tangent) else fit.rows
+        tried = Fit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
+        fall = start - tried.loss - penalty(moved)
+        if fall >= -1e-9 * abs(start):
+            return replace(tried, promise=min(promise, 4 * fall)).rescaled()
+    return replace(fit, log_det=found.log_det, model=found.model, promise=0.0)
+
+
+def converge(fit: Fit, steps: int, tolerance: float = TOLERANCE, move: bool = True) -> Fit:
+    for _ in range(steps):
+        fit = step(fit, move)
+        if fit.promise < tolerance:
+            break
+    return fit
+
+
+def newton_direction(
+    gram: np.ndarray, model: Model, tangent: np.ndarray, rounds: int = _PRIOR_ROUNDS
+) -> tuple[Posterior, np.ndarray, float]:
+    """The posterior, the change that leads to it, and the fall in the loss that it promises.
+
+    `gram` is the information bordered by the score. Its border is overwritten.
+    """
+    current = np.concatenate([model.coefficients, (model.directions @ tangent.T).ravel()])
+    score = gram[-1, :-1].copy()
+    gram[-1, :-1] = gram[:-1, -1] = score + gram[:-1, :-1] @ current
+    found = solve(gram, model, current, rounds)
+    change = found.estimate - current
+    return found, change, float(change @ (score - current / found.prior))
+
+
+def solve(
+    gram: np.ndarray, model: Model, current: np.ndarray | None = None, rounds: int = _PRIOR_ROUNDS
+) -> Posterior:
+    """The penalised solution, after `rounds` updates of the priors' variances."""
+    gram[-1, -1] = _RESPONSE_SQUARE
+    places = np.arange(len(gram) - 1)
+    size = sum(part.coefficients.size for part in model.parts)
+    q = (len(places) - size) // max(model.d, 1)
+    for update in range(rounds, -1, -1):
+        prior = np.concatenate([*map(Part.prior, model.parts), model.loading_variances.repeat(q)])
+        root = np.sqrt(prior)
+        solution = Solution(gram, [Block(places, root)])
+        estimate = root * solution.unknowns
+        used = 1 - np.einsum("ij,ij->i", solution.unknowns_root, solution.unknowns_root)
+        if not update:
+            break
+        model = replace(model, parts=_updated_parts(model.parts, estimate, used))
+        if q and current is not None:
+            # A direction's loadings are its moves, and a part along the directions that stays.
+            squares = (estimate[size:] ** 2 - current[size:] ** 2).reshape(-1, q).sum(axis=1)
+            squares += np.einsum("ij,ij->i", model.directions, model.directions)
+            freedom = used[size:].reshape(-1, q).sum(axis=1) + 1
+            model = replace(model, loading_variances=squares / freedom)
+    return Posterior(model, estimate, prior, solution, used)
+
+
+def advance(model: Model, tangent: np.ndarray, change: np.ndarray) -> Model:
+    size = len(change) - model.d * len(tangent)
+    moved = model.with_coefficients(model.coefficients + change[:size])
+    if not len(tangent):
+        return moved
+    moves = change[size:].reshape(model.d, len(tangent)) @ tangent
+    return replace(moved, directions=model.directions + moves)
+
+
+def penalty(model: Model) -> float:
+    squares = np.einsum("ij,ij->i", model.directions, model.directions)
+    return _surface_penalty(model) + float((squares / model.loading_variances).sum())
+
+
+def _surface_penalty(model: Model) -> float:
+    return sum(float(p.coefficients.ravel() ** 2 @ (1 / p.prior())) for p in model.parts)
+
+
+def _updated_parts(
+    parts: Sequence[Part], estimate: np.ndarray, used: np.ndarray
+) -> tuple[Part, ...]:
+    updated, start = [], 0
+    for part in parts:
+        at, flat = slice(start, start + part.coefficients.size), 1 + part.surface.d
+        squares = (estimate[at] ** 2).reshape(part.coefficients.shape).sum(axis=0)
+        freedom = used[at].reshape(part.coefficients.shape).sum(axis=0)
+        plane = (squares[1:flat].sum() + _PLANE_VARIANCE) / (freedom[1:flat].sum() + 1)
+        curve = squares[flat:].sum() / max(freedom[flat:].sum(), 1e-9)
+        curve = min(max(curve, _CURVE_VARIANCES[0]), _CURVE_VARIANCES[1])
+        plane = min(plane, _CURVE_VARIANCES[1])
+        updated.append(Part(part.surface, part.coefficients, float(plane), float(curve)))
+        start = at.stop
+    return tuple(updated)

@@ -1,0 +1,79 @@
+"""Steps on all the rows of a large table, which is read in blocks and never copied."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..threads import blocks, map_tasks, split_rows, total
+from .components import Components
+from .likelihoods import Likelihood, Working
+from .model import Jacobian, Model, Problem, jacobians, normal_equations
+from .newton import Posterior, advance, evaluate, newton_direction, penalty
+
+_BLOCK_WIDTH = 24  # Gives blocks of about 1,400 rows, whose columns stay in the cache.
+_CLOSE = 0.15  # A step leaves about this share of the distance that it promised to cover.
+
+
+@dataclass(frozen=True, eq=False)
+class AllRows:
+    """A table's predictors, with their weights and their likelihood."""
+
+    X: np.ndarray
+    components: Components
+    weights: np.ndarray
+    likelihood: Likelihood
+
+    def problem(self, rows: slice | np.ndarray) -> Problem:
+        Z = self.components.of(self.X[rows])
+        return Problem(Z, self.components.variances, self.weights[rows], self.likelihood.take(rows))
+
+    def linearised(
+        self, rows: slice, model: Model, tangent: np.ndarray
+    ) -> tuple[list[Jacobian], Working, float]:
+        """These rows' slopes, working values and loss."""
+        fit = evaluate(self.problem(rows), model)
+        return jacobians(model, fit.rows, tangent @ fit.problem.Z), fit.working, fit.loss
+
+    def each(self, work: Callable[[slice], np.ndarray]) -> list[list[np.ndarray]]:
+        tasks = split_rows(len(self.X), _BLOCK_WIDTH)
+        return map_tasks(lambda task: [work(rows) for rows in blocks(task, _BLOCK_WIDTH)], tasks)
+
+    def sum(self, work: Callable[[slice], np.ndarray]) -> np.ndarray:
+        tasks = split_rows(len(self.X), _BLOCK_WIDTH)
+        return total(map_tasks(lambda task: total(map(work, blocks(task, _BLOCK_WIDTH))), tasks))
+
+    def gram(self, model: Model, tangent: np.ndarray) -> np.ndarray:
+        """The information bordered by the score, with the loss in its corner."""
+
+        def work(rows: slice) -> np.ndarray:
+            slopes, working, loss = self.linearised(rows, model, tangent)
+            gram = normal_equations(slopes, working, self.weights[rows], self.likelihood.coupled)
+            gram[-1, -1] = loss
+            return gram
+
+        return self.sum(work)
+
+
+def finish(rows: AllRows, model: Model, steps: int, move: bool = True, rounds: int = 3) -> Model:
+    """Gauss–Newton steps on all rows, until the fit is within its own standard errors.
+
+    A pass checks the step before it, which is halved if the loss rose.
+    """
+    variances = rows.components.variances
+    last: tuple[Posterior, np.ndarray, np.ndarray, float] | None = None
+    for remaining in range(steps - 1, -1, -1):
+        tangent = model.tangent(variances) if move else np.empty((0, len(variances)))
+        gram = rows.gram(model, tangent)
+        loss = gram[-1, -1]
+        if last is not None and loss + penalty(model) > last[3] + 1e-9 * abs(last[3]):
+            found, tangent, change, before = last
+            last = found, tangent, change / 4, before
+            model = advance(found.model, tangent, change / 4 if remaining else 0 * change)
+            continue
+        found, change, promise = newton_direction(gram, model, tangent, rounds)
+        last = found, tangent, change, loss + penalty(found.model)
+        model = advance(found.model, tangent, change)
+        if promise * _CLOSE**2 < 1 if move else promise < 0.1:
+            break
+    return model

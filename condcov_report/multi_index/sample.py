@@ -1,0 +1,116 @@
+"""A table made ready: all its rows, and the search on some of them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data import ModelData
+from ..engine.families import Outcome
+from ..engine.variances import Variance
+from ..engine.variances.rows import content_order
+from .components import principal_components
+from .likelihoods import Generalised, Likelihood, LocationScale, Multinomial
+from .passes import AllRows
+from .scales import ResponseScale, normal_scale, raw_scale
+from .search import Search
+from .starts import kernel_directions, ridge_of
+
+# The search sees this many rows, or ten for each component. They show any direction that explains
+# about 1% of what the others leave.
+SEARCH_ROWS, _ROWS_A_COMPONENT = 5000, 10
+# With fewer rows for each component, and fewer than 30 beside, residuals say little of the noise.
+_AMPLE_ROWS = 6
+
+
+class Prepared(NamedTuple):
+    rows: AllRows  # with the response on its own scale
+    variance: Variance  # of all rows
+    search: Search
+    searched: np.ndarray | None  # the search's rows, where they are not all of them
+    y: np.ndarray  # of all rows, less any offset of a Gaussian response
+    ridge: float  # that the marginal likelihood picks for a linear model
+    evidence: float  # what that model gains over none, in −2 log likelihood
+
+    @property
+    def linear_ridge(self) -> float:
+        """A linear model needs its ridge where there are not two rows for each component."""
+        return self.ridge * (2 * self.search.problem.p > self.search.variance.size)
+
+
+def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
+    """`count` of the rows in `order`, at equal steps of their weight. A heavy row may repeat."""
+    places = (np.arange(count) + 0.5) / count
+    if weights is None:
+        return order[(places * len(order)).astype(int)]
+    below = weights[order].cumsum()
+    return order[below.searchsorted(places * below[-1], "right")]
+
+
+def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Prepared:
+    """Without an `outcome`, the data's response holds classes that count from 0."""
+    components = principal_components(data.X, variance.weights, data.terms.values())
+    weights = np.ones(data.n) if variance.weights is None else variance.weights
+    y, likelihood = _likelihood(data, outcome)
+    count = max(SEARCH_ROWS, _ROWS_A_COMPONENT * len(components.variances))
+    rows, whole, searched = AllRows(data.X, components, weights, likelihood), variance, None
+    if max(variance.size, data.n) > count:
+        searched, log_chances = _subsample(data, y, likelihood.classes, variance.repeats, count)
+        variance = replace(variance.take(searched), repeats=None)
+        problem = rows.problem(searched)
+        problem = replace(
+            problem,
+            weights=np.ones(len(searched)) if variance.weights is None else variance.weights,
+            likelihood=problem.likelihood.oversampled(log_chances),
+        )
+    else:
+        problem = rows.problem(slice(None))
+    seen, scales = y if searched is None else y[searched], list[ResponseScale]()
+    if isinstance(likelihood, LocationScale):
+        scales = [raw_scale(seen, problem.weights), normal_scale(seen, problem.weights)]
+        problem = replace(problem, likelihood=LocationScale(scales[0](seen)))
+        response = scales[1](seen)[None]
+    else:
+        start = problem.likelihood.start(problem.weights)[:, None]
+        response = problem.likelihood.working(start * np.ones(len(seen))).scores
+    best, evidence = ridge_of(problem, response)
+    ridge = min(best, problem.p / problem.n)
+    Z, at = problem.Z.T, np.arange(len(seen))
+    if variance.weights is not None:
+        at = evenly_spaced(content_order(Z, seen), variance.weights, max(round(variance.size), 8))
+    classes = likelihood.classes is not None
+    kernel = kernel_directions(Z[at], seen[at], problem.variances + ridge, classes)
+    ample = variance.effective_size >= _AMPLE_ROWS * problem.p + 30
+    search = Search(problem, variance, seen, scales, kernel, components.singles, ridge, ample)
+    return Prepared(rows, whole, search, searched, y, best, evidence)
+
+
+def _likelihood(data: ModelData, outcome: Outcome | None) -> tuple[np.ndarray, Likelihood]:
+    if outcome is None:
+        return data.y, Multinomial(data.y.astype(np.intp), len(data.levels or ()))
+    if not outcome.family.linear:
+        return outcome.y, Generalised(outcome)
+    y = outcome.y if outcome.offset is None else outcome.y - outcome.offset
+    return y, LocationScale(y)
+
+
+def _subsample(
+    data: ModelData,
+    y: np.ndarray,
+    classes: np.ndarray | None,
+    repeats: np.ndarray | None,
+    count: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that span the response, and the log of each class's chance of being among them.
+
+    A rare class keeps all its rows, since nearly all the information lies in them.
+    """
+    order = content_order(data.X, y)
+    if classes is None:
+        return evenly_spaced(order, repeats, count), np.zeros(1)
+    sizes = np.bincount(classes, repeats).astype(float)
+    rising = np.sort(sizes)
+    most = ((count - rising.cumsum() + rising) / np.arange(len(sizes), 0, -1)).max()
+    chances = np.minimum(1.0, most / np.maximum(sizes, 1e-300))
+    mass = chances[classes] * (1.0 if repeats is None else repeats)
+    return evenly_spaced(order, mass, count), np.log(chances)

@@ -1,0 +1,95 @@
+"""New surfaces for a fit: their knots, and the metric in which they are smooth."""
+
+import numpy as np
+
+from ..engine.terms.surface import surface_over
+from .likelihoods import LocationScale
+from .model import Model, Part, Problem
+from .newton import Fit, fit_surfaces
+
+# Knots for one, two and three or more directions. The penalty, not their number, sets the
+# smoothness, and a link that uses most of them gets more.
+_KNOTS = (14, 32, 48)
+_SPREAD_KNOTS = (6, 10, 14)  # Squared residuals are too noisy to show fine detail.
+_MOST_COEFFICIENTS = 320  # Of all the classes' surfaces together, whose cube each step costs.
+_FULL = 0.6  # The share of its columns beyond which a surface is short of knots.
+FIRST_VARIANCE = 0.1  # Of a new curved part, large enough that its own estimate can take over.
+# An axis is scaled by this power of the variance of the slope along it, down to the least scale.
+# For a parabola that would make the curvature the same along every axis.
+_POWER, _LEAST_SCALE = 0.25, 0.3
+_NEW_SCALE = 0.7  # A new direction is most often weaker than the old ones.
+
+
+def knot_count(d: int, outputs: int, spread: bool, richness: float = 1.0) -> int:
+    counts = _SPREAD_KNOTS if spread else _KNOTS
+    wanted = counts[min(d, len(counts)) - 1] * richness + 2 * max(d - len(counts), 0)
+    return int(max(min(wanted, _MOST_COEFFICIENTS // outputs), 2 * d + 4))
+
+
+def reshaped(
+    fit: Fit,
+    problem: Problem | None = None,
+    eta: np.ndarray | None = None,
+    new: np.ndarray | None = None,
+    spread: bool | None = None,
+    richness: float = 1.0,
+) -> Fit:
+    """The fit on new surfaces, after one step from `eta`, by default its own linear predictors.
+
+    Its directions get uncorrelated scores of variance 1, and the `new` one joins them. `spread`
+    adds or drops the surface of the log spread.
+    """
+    problem, old = problem or fit.problem, fit.model
+    eta = fit.eta if eta is None else eta
+    values, axes = np.linalg.eigh((old.directions * problem.variances) @ old.directions.T)
+    root = (axes * np.sqrt(values)) @ axes.T
+    directions, loading_variances = np.linalg.solve(root, old.directions), old.loading_variances
+    metrics = [_metric(fit, k, root) for k in range(len(old.parts))]
+    priors = [(part.plane_variance, part.curve_variance) for part in old.parts]
+    if isinstance(problem.likelihood, LocationScale) and spread is not None:
+        eta = np.vstack([eta, np.zeros_like(eta)])[: 1 + spread]
+        metrics = [*metrics, np.eye(old.d)][: 1 + spread]
+        priors = [*priors, (FIRST_VARIANCE, FIRST_VARIANCE)][: 1 + spread]
+    if new is not None:
+        directions = np.vstack([directions, new])
+        loading_variances = np.append(loading_variances, new @ new / max(problem.p - old.d, 1))
+        metrics = [
+            np.diag(np.append(np.zeros(old.d), _NEW_SCALE)) + np.pad(m, (0, 1)) for m in metrics
+        ]
+        # A flat surface's prior would keep it flat along the new direction too.
+        priors = [(plane, max(curve, FIRST_VARIANCE)) for plane, curve in priors]
+    scores, parts = directions @ problem.Z, []
+    for k, (metric, prior) in enumerate(zip(metrics, priors, strict=True)):
+        outputs = len(old.parts[0].coefficients)
+        count = knot_count(len(directions), outputs, k > 0, richness)
+        surface = surface_over(scores, problem.weights, metric, count)
+        parts.append(Part(surface, np.zeros((outputs, surface.width)), *prior))
+    model = Model(directions, tuple(parts), loading_variances)
+    return fit_surfaces(problem, model, eta, fit.direction_df)
+
+
+def is_short_of_knots(fit: Fit) -> bool:
+    link = fit.model.parts[0]
+    curved = fit.df - fit.direction_df - len(fit.eta) * (1 + fit.model.d)
+    available = sum(len(part.coefficients) * part.surface.rank for part in fit.model.parts)
+    return link.surface.rank > 0 and curved > _FULL * available
+
+
+def gradient_moments(fit: Fit, part: int, centred: bool) -> np.ndarray:
+    """(d, d) the sum of a surface's gradient's outer products, weighted by information."""
+    surface, coefficients = fit.model.parts[part][:2]
+    gradients = surface.gradient(fit.rows[part], coefficients)
+    weights = fit.problem.weights * fit.working.information[part : part + len(coefficients)]
+    if centred:
+        gradients -= (gradients @ weights[:, :, None]) / weights.sum(axis=1)[:, None, None]
+    return ((gradients * weights[:, None]) @ gradients.mT).sum(axis=0)
+
+
+def _metric(fit: Fit, part: int, root: np.ndarray) -> np.ndarray:
+    """Coordinates that are shrunk along the axes in which the surface is nearly straight."""
+    d = fit.model.d
+    if d < 2 or not fit.model.parts[part].surface.rank:
+        return np.eye(d)
+    values, axes = np.linalg.eigh(root @ gradient_moments(fit, part, centred=True) @ root)
+    ratios = np.maximum(values, 0) / max(values[-1], 1e-300)
+    return (axes * np.maximum(ratios**_POWER, _LEAST_SCALE)).T

@@ -1,0 +1,137 @@
+"""Tests that the response needs a term, and backward elimination by them.
+
+A term is needless if its loadings are zero in every direction. That is tested by Wald's statistic
+with the sandwich. Without a direction, the linear model's slopes are tested in their place.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ..engine.variances import Variance, wald_test
+from .loadings import Loadings
+
+Terms = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """An (r, columns) estimate whose errors are `moves`ᵀ times errors with these covariances."""
+
+    estimate: np.ndarray
+    moves: np.ndarray  # (q, columns)
+    robust: np.ndarray  # (rq, rq)
+    model_based: np.ndarray
+    variance: Variance
+    df_of: Callable[[np.ndarray], np.ndarray] | None = None  # from slopes in the moves
+
+    def covariances(self, columns: np.ndarray) -> np.ndarray:
+        """(2, m, m) the robust and the model-based one of these columns, row after row."""
+        r, moves = len(self.estimate), self.moves[:, columns]
+        both = np.array([self.robust, self.model_based]).reshape(2, r, len(moves), r, len(moves))
+        right = (both @ moves).reshape(2, r, len(moves), -1)
+        return (moves.T @ right).reshape(2, r * len(columns), -1)
+
+    def column_df(self) -> np.ndarray:
+        """(columns,) the degrees of freedom of each column's least certain coefficient."""
+        r, columns = self.estimate.shape
+        if self.df_of is None or r * r * self.moves.size > 2**20:
+            return np.full(columns, float(self.variance.df))
+        return self.df_of(np.kron(np.eye(r), self.moves.T)).reshape(r, columns).min(axis=0)
+
+
+def coefficients_of(loadings: Loadings) -> Coefficients:
+    fitted = loadings.fitted
+    components, d = fitted.rows.components, fitted.d
+    if not d:
+        estimate, *covariances = fitted.slopes
+        axes = components.axes * components.sd
+        return Coefficients(estimate @ axes, axes, *covariances, fitted.variance)
+    uncertainty, size = loadings.uncertainty, len(fitted.model.coefficients)
+    # A change within the span alters no fit, as the link takes it up. But the link's own slopes are
+    # in doubt too. With that doubt added, a straight link gives the linear model's tests.
+    q, information = len(loadings.moves), fitted.gradient_information
+    within = np.linalg.inv(information + 1e-12 * (1 + information.trace()) * np.eye(d))
+    covariances = np.zeros((2, d, q + d, d, q + d))
+    covariances[:, :, q:, :, q:] = within[:, None, :, None] * np.eye(d)[:, None, :]
+    for whole, part in zip(covariances, (uncertainty.robust, uncertainty.model_based), strict=True):
+        whole[:, :q, :, :q] = part[size:, size:].reshape(d, q, d, q)
+
+    def df_of(slopes: np.ndarray) -> np.ndarray:
+        across = slopes.reshape(len(slopes), d, q + d)[:, :, :q]
+        return loadings.df_of(across.reshape(len(slopes), d * q))
+
+    moves = np.vstack([loadings.moves, fitted.axes]) * components.sd
+    robust, model_based = covariances.reshape(2, d * (q + d), -1)
+    estimate = fitted.axes * components.sd
+    return Coefficients(estimate, moves, robust, model_based, fitted.variance, df_of)
+
+
+def term_tests(coefficients: Coefficients, terms: Terms) -> pd.DataFrame:
+    """A row for each term. `p_value_normal` takes the model of the noise at its word."""
+    rows, df = [], coefficients.column_df()
+    for name, columns in terms.items():
+        estimate = coefficients.estimate[:, columns].ravel()
+        robust, model_based = coefficients.covariances(columns)
+        test = coefficients.variance.test(estimate, robust, model_based, df[columns].mean())
+        normal = wald_test(estimate, model_based).p_value
+        rows.append((name, len(columns), test.statistic, test.df, test.p_value, normal))
+    names = ["term", "n_columns", "statistic", "df", "p_value", "p_value_normal"]
+    return pd.DataFrame(rows, columns=names)
+
+
+def eliminate(
+    coefficients: Coefficients, terms: Terms, threshold: float, keep: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Drop the weakest term until each p-value is at most `threshold`: a row for each term.
+
+    No step reads the rows. The other coefficients are conditioned on the dropped ones being zero,
+    which is the refit of the linearised model.
+    """
+    r, width = coefficients.estimate.shape
+    estimate, df = coefficients.estimate.ravel().copy(), coefficients.column_df()
+    both = coefficients.covariances(np.arange(width))
+    left = {name: (width * np.arange(r)[:, None] + at).ravel() for name, at in terms.items()}
+
+    def tested(name: str, step: int | None = None) -> tuple[str, bool, int | None, float, float]:
+        at = left[name]
+        robust, model_based = both[:, at[:, None], at]
+        test = coefficients.variance.test(estimate[at], robust, model_based, df[terms[name]].mean())
+        return name, step is None, step, test.statistic, test.p_value
+
+    rows = []
+    while free := [name for name in left if name not in keep]:
+        step, rough = len(rows) + 1, _rough_p_values(estimate, both[0], [left[n] for n in free])
+        weakest = tested(free[int(rough.argmax())], step)
+        if weakest[-1] <= threshold:
+            weakest = max((tested(name, step) for name in free), key=lambda row: row[-1])
+        if weakest[-1] <= threshold:
+            break
+        rows.append(weakest)
+        at = left.pop(weakest[0])
+        slopes = both[1][:, at] @ np.linalg.pinv(both[1][at[:, None], at], hermitian=True)
+        estimate -= slopes @ estimate[at]
+        both -= slopes @ both[:, at]
+        both -= both[:, :, at] @ slopes.T
+    kept = sorted(map(tested, left), key=lambda row: (row[-1], -row[-2]))
+    table = pd.DataFrame(
+        kept + rows[::-1], columns=["term", "kept", "step", "statistic", "p_value"]
+    )
+    return table.astype({"step": "Int64"})
+
+
+def _rough_p_values(
+    estimate: np.ndarray, covariance: np.ndarray, places: list[np.ndarray]
+) -> np.ndarray:
+    """Large-sample p-values of many terms at once, those of one size together."""
+    sizes, p_values = np.array([len(at) for at in places]), np.empty(len(places))
+    for size in np.unique(sizes):
+        members = np.flatnonzero(sizes == size)
+        at = np.array([places[member] for member in members])
+        inverses = np.linalg.pinv(covariance[at[:, :, None], at[:, None]], hermitian=True)
+        statistics = np.einsum("ti,tij,tj->t", estimate[at], inverses, estimate[at])
+        p_values[members] = chdtrc(size, statistics.clip(0))
+    return p_values
