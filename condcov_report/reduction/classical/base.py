@@ -1,6 +1,6 @@
 """What SIR, SAVE and pHd share: weights, the permutation test, and standard errors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from .permutation import Refit, permutation_p_values
 
 # From the rows' numbers, their scores z and a direction j: their influence on row j of VᵀMV.
 Influence = Callable[[slice, np.ndarray, int], np.ndarray]
+Columns = dict[str, np.ndarray]
 
 _LEAST_TESTED = 4
 _MOST_REPEATED_VALUES = 2**28
@@ -117,20 +118,18 @@ class MomentMethod(TermSelection, TakesWeights):
                 f"{max(4, data.p + 2)} are needed. Scale them to sum to the sample's size."
             )
 
-    def _test_in_turn(self, test: Callable[[int], dict[str, float]]) -> dict[str, np.ndarray]:
-        """The columns of `dimension_test_`, as far as is needed: each row may be slow."""
+    def _test_in_turn(self, test: Callable[[np.ndarray], Columns]) -> Columns:
+        """The columns of `dimension_test_`, as far as is needed: each row may be slow.
+
+        `test` gives the columns for an array of dimensions.
+        """
         least = max(_LEAST_TESTED, 0 if self.n_components == "auto" else self.n_components + 1)
-
-        def rows() -> Iterator[dict[str, float]]:
-            settled = False
-            for m in range(self._most):
-                yield (row := {"dimension": m, **test(m)})
-                settled = settled or row["p_value"] >= self.alpha
-                if settled and m + 1 >= least:
-                    return
-
-        found = list(rows())
-        return {key: np.array([row[key] for row in found]) for key in found[0]}
+        count = min(least, self._most)
+        found = test(np.arange(count))
+        while count < self._most and not (found["p_value"] >= self.alpha).any():
+            more = test(np.array([count]))
+            found, count = {key: np.append(found[key], more[key]) for key in found}, count + 1
+        return {"dimension": np.arange(count)} | found
 
     def _loading_variances(self) -> np.ndarray:
         sample, spectrum, influence = self._sample, self.spectrum_, self._influence()
@@ -138,10 +137,10 @@ class MomentMethod(TermSelection, TakesWeights):
         def work(rows: slice) -> np.ndarray:
             x = sample.centred(rows)
             z, mass = x @ spectrum.vectors, sample.weighted(np.ones(len(x)), rows)
-            squares = [
-                mass @ loading_influence(spectrum, j, x, z, influence(rows, z, j)) ** 2
-                for j in range(self.n_components_)
-            ]
+            squares = []
+            for j in range(self.n_components_):
+                each = loading_influence(spectrum, j, x, z, influence(rows, z, j))
+                squares.append(mass @ np.square(each, out=each))
             return np.stack(squares, axis=1)
 
         return sample.average(work) / (sample.size - self.data_.p - 1)

@@ -18,6 +18,7 @@ from ..directions import Spectrum, fix_signs, solve_directions, unit_loading_inf
 from ..moments.discrepancy import Discrepancy, Minimum, SliceSlopes
 from ..moments.sample import Sample, slice_means
 from ..selection.term_tests import Innovations, Terms, TermTest
+from .base import Columns
 from .sliced import Sliced
 
 # The default slices leave this many rows for each slope, whose covariance has to be inverted.
@@ -79,8 +80,9 @@ class IRE(Sliced):
         self._unrestricted = self._slopes.discrepancy()
         self._minima: dict[int, tuple[Minimum, Discrepancy]] = {}
 
-        def test(d: int) -> dict[str, float]:
-            statistic, df = self._minimum(d)[0].statistic, (data.p - d) * (self.n_slices_ - 1 - d)
+        def test(m: np.ndarray) -> Columns:
+            statistic = np.array([self._minimum(d)[0].statistic for d in m.tolist()])
+            df = (data.p - m) * (self.n_slices_ - 1 - m)
             return {"statistic": statistic, "df": df, "p_value": chdtrc(df, statistic)}
 
         with _invertible():

@@ -14,7 +14,7 @@ from ..directions import solve_directions
 from ..moments.chi_square import FourthMoments, mixture_p_value
 from ..moments.sample import hessian_moment, linear_residuals
 from ..selection.term_tests import CurvatureTest, TermTest
-from .base import Influence, MomentMethod, tail_sums
+from .base import Columns, Influence, MomentMethod, tail_sums
 from .permutation import Hessians, Refit
 
 
@@ -67,23 +67,22 @@ class PHD(MomentMethod):
             sample, spectrum.vectors, self._target / scale, spectrum.values / scale
         )
 
-        def test(m: int) -> dict[str, float]:
+        def test(m: np.ndarray) -> Columns:
             statistic, df = statistics[m], (data.p - m) * (data.p - m + 1) // 2
-            trace, square = fourth.traces(m)
+            trace, square = np.array([fourth.traces(start) for start in m.tolist()]).T
             return {
                 "statistic": statistic,
                 "df": df,
-                "p_value": float(mixture_p_value(statistic, trace / 2, square / 4)),
+                "p_value": mixture_p_value(statistic, trace / 2, square / 4),
                 "p_value_normal": chdtrc(df, statistic),
             }
 
         self._set_directions(spectrum, self._test_in_turn(test), data.p)
 
     def _centred_response(self) -> np.ndarray:
-        y = (
-            self.data_.y - self.data_.y[0]
-        )  # First, so that a large offset costs the mean no digits.
-        return y - np.average(y, weights=self.data_.weights)
+        data = self.data_
+        y = data.y - data.y[0]  # First, so that a large offset costs the mean no digits.
+        return y - self._sample.weighted(y).sum() / self._sample.size
 
     def _facts(self) -> dict[str, Any]:
         return {"target": self.target}

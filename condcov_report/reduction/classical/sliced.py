@@ -19,7 +19,7 @@ from ..moments.sample import Sample, centre_within, slice_covariances, slice_mea
 from ..moments.slicing import Slices, default_slice_count, distinct_values, slice_response
 from ..selection.scores import slice_test
 from ..selection.term_tests import TermTest, VarianceTest
-from .base import Influence, MomentMethod, tail_sums
+from .base import Columns, Influence, MomentMethod, tail_sums
 from .permutation import Refit, SlicedCovariances, SlicedMeans
 
 _MOST_SLICED_VALUES = 2**27  # SAVE holds a p × p matrix for each slice.
@@ -218,7 +218,7 @@ class SIR(Sliced):
         labels, means = self._slices.labels(), self._means @ self.spectrum_.vectors
 
         def influence(rows: slice, z: np.ndarray, j: int) -> np.ndarray:
-            e = z - means[labels[rows]]
+            e = z - means.take(labels[rows], axis=0)
             return z[:, j, None] * z - e[:, j, None] * e
 
         return influence
@@ -255,9 +255,9 @@ class SAVE(Sliced):
         self._departures = spectrum.vectors.T @ departures @ spectrum.vectors
         statistics, fourth = self._statistics(p), FourthMoments(sample, spectrum.vectors)
 
-        def test(m: int) -> dict[str, float]:
+        def test(m: np.ndarray) -> Columns:
             r, statistic = p - m, statistics[m]
-            trace, square = fourth.traces(m)
+            trace, square = np.array([fourth.traces(start) for start in m.tolist()]).T
             scale = sample.size / (sample.size - 1)  # dr's divisor here is n − 1.
             p_values = slice_variance_p_values(
                 statistic, r, sizes, trace * scale, square * scale**2
@@ -267,8 +267,9 @@ class SAVE(Sliced):
         self._set_directions(spectrum, self._test_in_turn(test), p)
 
     def _statistics(self, count: int) -> np.ndarray:
-        squares = np.tensordot(self.slice_sizes_ / 2, np.square(self._departures), 1)
-        return tail_sums(2 * np.triu(squares).sum(axis=1) - squares.diagonal())[:count]
+        squares = np.square(self._departures).T @ (self.slice_sizes_ / 2)
+        # The sum of each lower right corner.
+        return squares[::-1, ::-1].cumsum(axis=0).cumsum(axis=1).diagonal()[::-1][:count]
 
     def _refit(self, rows: np.ndarray) -> Refit:
         return SlicedCovariances(run_edges(self._slices.labels()[rows]))

@@ -18,36 +18,42 @@ _EXACT_WORK = 1e9  # Multiplications that W itself may cost.
 _PAIRED_ROWS = 512
 _STRIP = 64  # Rows whose pairs stay in the cache.
 _FIRST_STARTS = 8
+_FIXED = 1e-10  # A statistic whose mean is below this cannot vary.
 
 
 def mixture_p_value(statistic: ArrayLike, trace: ArrayLike, trace_square: ArrayLike) -> np.ndarray:
     """P(Σ wᵢχ²ᵢ > statistic) from Σ wᵢ and Σ wᵢ². A statistic that cannot vary gets 1."""
-    varies = (np.asarray(trace) > 1e-10) & (np.asarray(trace_square) > 0)
+    varies = (np.asarray(trace) > _FIXED) & (np.asarray(trace_square) > 0)
     trace, trace_square = np.where(varies, trace, 1.0), np.where(varies, trace_square, 1.0)
     scale = trace_square / trace
     return np.where(varies, chdtrc(trace / scale, np.maximum(statistic, 0) / scale), 1.0)
 
 
 def slice_variance_p_values(
-    statistic: float, r: int, sizes: np.ndarray, trace: float, trace_square: float
-) -> dict[str, float]:
-    """P-values for SAVE's statistic on r directions, given the traces of their `FourthMoments`.
+    statistic: np.ndarray,
+    r: np.ndarray,
+    sizes: np.ndarray,
+    trace: np.ndarray,
+    trace_square: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """P-values for SAVE's statistics, each on r directions, from their `FourthMoments`' traces.
 
     "normal" and "general" are the limits of Shao, Cook and Weisberg (2007). `p_value` corrects the
     general one for the slices' sizes. Uncorrected, it is too large for normal predictors and far
     too small for a factor, whose square hardly varies.
     """
-    repeats = len(sizes) - 1
-    limit, limit_square = repeats * trace / 2, repeats * trace_square / 4
-    each = (1 - 1 / sizes) ** 2 * trace + (sizes - 1) * r * (r + 1) / sizes**2 + r / sizes
-    mean = repeats * each.mean() / 2
-    from_means = r * (r + 2) * (r + 3) * np.sum(sizes**-2.0)
-    square = max(limit_square * (mean / limit) ** 2 if limit > 1e-10 else 0.0, from_means)
-    return {
-        "p_value": float(mixture_p_value(statistic, mean, square)),
-        "p_value_general": float(mixture_p_value(statistic, limit, limit_square)),
-        "p_value_normal": float(chdtrc(repeats * r * (r + 1) / 2, statistic)),
-    }
+    count, inverse = len(sizes), 1 / sizes
+    first, second = float(inverse.sum()) / count, float(inverse @ inverse) / count
+    half, pairs = (count - 1) / 2, r * (r + 1)
+    limit, limit_square = half * trace, half / 2 * trace_square
+    mean = half * ((1 - 2 * first + second) * trace + (first - second) * pairs + first * r)
+    from_means = r * (r + 2) * (r + 3) * (count * second)
+    scaled = limit_square * (mean / np.maximum(limit, _FIXED)) ** 2 * (limit > _FIXED)
+    corrected, general = mixture_p_value(
+        statistic, np.array([mean, limit]), np.array([np.maximum(scaled, from_means), limit_square])
+    )
+    normal = chdtrc(half * pairs, statistic)
+    return {"p_value": corrected, "p_value_general": general, "p_value_normal": normal}
 
 
 def _explicit_rows(q: int) -> int:
@@ -111,30 +117,34 @@ class FourthMoments:
 
     def traces(self, start: int) -> tuple[float, float]:
         """tr W and tr W² for the directions from `start` on."""
+        if self._explicit:
+            q = len(self.means)
+            skipped = start * q - start * (start - 1) // 2
+            corner = self._covariance[skipped:, skipped:]
+            return float(corner.trace()), float(np.vdot(corner, corner))
         while start >= len(self._traces):
             self._extend_traces()
-        trace = self._traces[start]
-        if not self._explicit:
-            return float(trace), self._trace_square_from_pairs(start)
-        q = len(self.means)
-        skipped = start * q - start * (start - 1) // 2
-        return float(trace), float(np.square(self._covariance[skipped:, skipped:]).sum())
+        return float(self._traces[start]), self._trace_square_from_pairs(start)
 
     @cached_property
     def _covariance(self) -> np.ndarray:
-        first, second = np.triu_indices(len(self.means))
-        diagonal = first == second
+        q, sample = len(self.means), self.sample
+        starts = [k * q - k * (k - 1) // 2 for k in range(q + 1)]  # of each row of a triangle
+        diagonal = np.array(starts[:-1])
 
         def moments(rows: slice) -> np.ndarray:
-            scores = self.basis.T @ self.sample.centred(rows).T
-            products = scores[first] * scores[second]
-            products[diagonal] -= 1
-            products *= self.target[rows]
-            products[diagonal] -= self.means[:, None]
-            return self.sample.gram(products.T, rows)
+            scores = self.basis.T @ sample.centred(rows).T
+            # An entry off the diagonal stands on both sides of it, which a factor of √2 allows for.
+            target = self.target[rows]
+            scaled = scores * (np.sqrt(2) * target)
+            products = np.empty((starts[-1], len(target)))
+            for k in range(q - 1):
+                np.multiply(scores[k + 1 :], scaled[k], out=products[starts[k] + 1 : starts[k + 1]])
+            products[diagonal] = (scores * scores - 1) * target - self.means[:, None]
+            return sample.gram(products.T, rows)
 
-        twice = np.where(diagonal, 1, np.sqrt(2))  # The others stand on both sides of it.
-        return self.sample.average(moments, len(first)) * np.outer(twice, twice)
+        # Half the width makes blocks twice as tall, which still fit the cache.
+        return sample.average(moments, starts[-1] // 2)
 
     @cached_property
     def _spread_rows(self) -> np.ndarray:

@@ -9,13 +9,15 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack
 
 from ...data import ModelData
 from ...data.moments import column_means, project, scatter
 from ...smoothing.smoother import cell_means
 from ...threads import blocks, map_tasks, sum_blocks, total
 from .slicing import Slices
+
+_SMALL = 2**15  # So few values are sorted into their slices all at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,7 @@ class Sample:
     @cached_property
     def whitener(self) -> np.ndarray:
         """T such that (X − mean) T has the identity for its covariance."""
-        root = np.linalg.cholesky(self.covariance)
-        return solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False).T
+        return lapack.dtrtri(np.linalg.cholesky(self.covariance), lower=True)[0].T
 
     def centred(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         if isinstance(rows, slice):
@@ -78,14 +79,22 @@ def slice_means(sample: Sample, slices: Slices) -> np.ndarray:
 def slice_covariances(sample: Sample, slices: Slices) -> np.ndarray:
     """The covariance of X in each slice: shape (slices, p, p)."""
 
-    def moments(rows: np.ndarray) -> np.ndarray:
-        block = sample.centred(rows)
-        return np.vstack(
-            [sample.weighted(np.ones(len(rows)), rows) @ block, sample.gram(block, rows)]
-        )
+    def bordered(rows: np.ndarray) -> np.ndarray:
+        """The centred rows with a 1 after each, so that their Gram matrix holds their sums."""
+        block = np.ones((len(rows), len(sample.mean) + 1))
+        np.subtract(sample.X.take(rows, axis=0), sample.mean, out=block[:, :-1])
+        return block if sample.weights is None else block * np.sqrt(sample.weights[rows, None])
 
-    both = average_over_slices(moments, sample, slices)
-    return both[:, 1:] - both[:, 0, :, None] * both[:, 0, None, :]
+    def gram(block: np.ndarray) -> np.ndarray:
+        return block.T.dot(block)
+
+    if sample.X.size > _SMALL:
+        both = average_over_slices(lambda rows: gram(bordered(rows)), sample, slices)
+    else:
+        rows = bordered(slices.order)
+        both = np.array([gram(rows[start:stop]) for start, stop in pairwise(slices.edges.tolist())])
+        both /= both[:, -1:, -1:].copy()
+    return both[:, :-1, :-1] - both[:, :-1, -1:] * both[:, -1:, :-1]
 
 
 def average_over_slices(

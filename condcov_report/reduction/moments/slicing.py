@@ -29,7 +29,7 @@ class Slices(NamedTuple):
     def sizes(self, weights: np.ndarray | None = None) -> np.ndarray:
         """The rows in each slice, or their total weight."""
         if weights is None:
-            return np.diff(self.edges).astype(float)
+            return np.subtract(self.edges[1:], self.edges[:-1], dtype=float)
         return np.add.reduceat(weights[self.order], self.edges[:-1])
 
 
@@ -94,11 +94,14 @@ def _cut(y: np.ndarray, n_slices: int, weights: np.ndarray | None) -> Slices:
     def end_of_tie(at: int) -> int:
         return int(ordered.searchsorted(ordered[at], "right"))
 
-    if np.count_nonzero(ordered[1:] != ordered[:-1]) < n_slices:  # Few values get a slice each.
+    distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+    if distinct <= n_slices:  # Few values get a slice each.
         return Slices(order, run_edges(ordered))
 
     edges = [0]
-    if weights is None:
+    if weights is None and distinct == n:
+        edges = [*range(0, n - _REMAINDER, n // n_slices), n]
+    elif weights is None:
         while n - edges[-1] > _REMAINDER:
             edges.append(end_of_tie(min(edges[-1] + n // n_slices, n) - 1))
     else:

@@ -194,13 +194,9 @@ class VarianceTest(TermTest):
 
     def p_values(self, model: Innovations, names: Sequence[str]) -> dict[str, np.ndarray]:
         bases = [model.basis[:, model.terms[name]] for name in names]
-        found = [
-            slice_variance_p_values(
-                statistic, basis.shape[1], self.sizes, *FourthMoments(self.sample, basis).traces(0)
-            )
-            for statistic, basis in zip(self._normal_theory(model, names)[0], bases, strict=True)
-        ]
-        return {key: np.array([term[key] for term in found]) for key in found[0]}
+        traces = np.array([FourthMoments(self.sample, basis).traces(0) for basis in bases]).T
+        statistic, r = self._normal_theory(model, names)[0], [basis.shape[1] for basis in bases]
+        return slice_variance_p_values(statistic, np.array(r), self.sizes, *traces)
 
 
 def eliminate_terms(
