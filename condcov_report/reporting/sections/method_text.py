@@ -25,7 +25,7 @@ COOK_NI = (
     "Cook, R. D. and Ni, L. (2005). Sufficient dimension reduction via inverse regression: a "
     "minimum discrepancy approach. Journal of the American Statistical Association 100, 410–428."
 )
-_LOUBES = (
+LOUBES = (
     "Loubes, J.-M., Marteau, C. and Solís, M. (2020). Rates of convergence in conditional "
     "covariance matrix with nonparametric entries estimation. Communications in Statistics: "
     "Theory and Methods 49, 4536–4558."
@@ -131,7 +131,7 @@ def of_covariance(model: Any) -> Text:
         "the response, it means an F test at the 5% level after Bonferroni's correction."
         + _regularisation(model)
     )
-    return blocks, [_LOUBES]
+    return blocks, [LOUBES]
 
 
 _WHITENED = f"On predictors {math('Z')} whitened to unit covariance"
@@ -143,7 +143,7 @@ def kernel_matrix(model: Any) -> Text:
         f"Here {math('M')} is the kernel estimate {sigma}, described apart. The number of "
         "directions is tested by the chi-squared test of Li (1991), with the smoother's "
         "effective degrees of freedom in place of the number of slices."
-    ], [_LOUBES, LI_1991]
+    ], [LOUBES, LI_1991]
 
 
 def hessian(model: Any) -> Text:

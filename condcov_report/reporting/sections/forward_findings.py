@@ -1,0 +1,174 @@
+"""What a forward regression found, in sentences that follow from its tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...plotting.outcome import Response, standard_scores
+from ..document import MINOR, Finding
+from ..wording import alike, amount, capital, count, estimate, name, names, percent
+from .direction_findings import outlying_row
+
+_ORDINALS = ("first", "second", "third")
+_NAMED = 4
+_LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
+_STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
+_VAGUE = 1.0  # An interval this wide spans half of all that a standardised loading can be.
+
+
+def is_diffuse(model: Any) -> bool:
+    """Whether the fit spreads its weight over more columns than the rows can tell apart."""
+    return not model.sparse_ and 2 * model.data_.p > model.variance_.size
+
+
+def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
+    data, d = model.data_, model.n_components_
+    y = name(data.response)
+    if not d:
+        yield from _nothing(model)
+        return
+    sums = "a weighted sum of them" if d == 1 else "weighted sums of them"
+    if data.p == 1:
+        opening = f"The one predictor of {y} is {name(data.columns[0])}."
+    elif model.n_components == "auto":
+        opening = f"{y} depends on the predictors through {count(d, 'direction')}, {sums}."
+    else:
+        opening = (
+            f"{capital(count(d, 'direction'))} in the predictors, {sums}, "
+            f"{'was' if d == 1 else 'were'} asked for to describe {y}."
+        )
+    for j in range(min(d, len(_ORDINALS))):
+        said = [opening] * (j == 0) + [_makeup(model, tables, j)] * (data.p > 1)
+        yield Finding("matters", " ".join([*said, _size(model, tables, j)]))
+    if found := outlying_row(data, standard_scores(model)[0]):
+        yield found
+    yield from _vague(model, tables["standardized_loadings"])
+
+
+def _nothing(model: Any) -> Iterator[Finding]:
+    y = name(model.data_.response)
+    if model.n_components != "auto":
+        yield Finding("matters", f"No direction for {y} was fitted, as none was asked for.")
+        return
+    yield Finding("matters", f"No combination of the predictors was found on which {y} depends.")
+    yield Finding(
+        "sure",
+        f"That does not prove that there is none: {model.data_.n:,} rows can miss a weak relation.",
+    )
+
+
+def _leaders(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[pd.DataFrame, bool]:
+    """Direction j's largest loadings among those that are clear, and whether any is clear."""
+    table, selection = tables["standardized_loadings"], tables["selection"]
+    part = table[table["direction"] == j + 1]
+    part = part.sort_values("estimate", key=np.abs, ascending=False, kind="stable")
+    term_of = dict(zip(model.data_.columns, model.data_.term_of, strict=True))
+    needed = part["term"].map(term_of).isin(selection["term"][selection["selected"]])
+    clear = part[needed & ~(part["p_value"] >= model.alpha) & (part["estimate"] != 0)]
+    if clear.empty:
+        return part.head(2), False
+    large = clear["estimate"].abs() >= _LEADING * clear["estimate"].abs().iloc[0]
+    return clear[large].head(_NAMED), True
+
+
+def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
+    subject = "It" if model.n_components_ == 1 else f"The {_ORDINALS[j]}{' direction' * (j > 0)}"
+    leaders, clear = _leaders(model, tables, j)
+    if is_diffuse(model):
+        return f"{subject} spreads its weight over all {model.data_.p:,} columns."
+    if not clear:
+        return f"{subject} weighs {names(leaders['term'])} most, though no single weight is clear."
+    sides = [
+        f"{verb} {names(terms)}"
+        for verb, terms in (
+            ("rises with", leaders["term"][leaders["estimate"] > 0]),
+            ("falls with", leaders["term"][leaders["estimate"] < 0]),
+        )
+        if len(terms)
+    ]
+    weighed = np.count_nonzero(model.standardized_components_[j])
+    return f"{subject} {'chiefly ' * bool(len(leaders) < weighed)}{', and '.join(sides)}."
+
+
+def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
+    """How the mean changes along direction j; of several classes, for the one that changes most."""
+    response, curve = Response(model), tables["link"]
+    changes = tables["directions"][tables["directions"]["direction"] == j + 1]
+    row = changes.loc[changes["estimate"].abs().idxmax()]
+    curve = curve[curve["direction"] == j + 1]
+    if response.classes:
+        curve = curve[curve["class"] == row["class"]]
+    curve = curve[curve["score"].between(row["score_low"], row["score_high"])]
+    mean = f"the {response.mean(name, row.get('class'))}"
+    mean += " at the median offset" * response.has_offset
+    span = "From its 10th to its 90th percentile"
+    span += ", with the other directions at their medians" * (j == 0 < model.n_components_ - 1)
+    if row["moves"] == "spread":
+        return (
+            f"It moves the spread of {name(response.name)} more than its mean, which changes by "
+            f"{change(response, row, spelt=True)} from the direction's 10th to its 90th percentile."
+        )
+    ups_and_downs = np.abs(np.diff(curve["estimate"])).sum()
+    bottom, top = curve["band_high"].min(), curve["band_low"].max()
+    if abs(row["estimate"]) < _STEADY * ups_and_downs and bottom < top:
+        low, high = (
+            _level(response, curve.loc[at], spelt)
+            for at, spelt in (
+                (curve["estimate"].idxmin(), True),
+                (curve["estimate"].idxmax(), False),
+            )
+        )
+        return f"{span}, {mean} both rises and falls, between {low} and {high}."
+    start, end = ends(response, row)
+    clear = row["conf_low"] * row["conf_high"] > 0
+    verb = "goes" if not clear else "rises" if row["estimate"] > 0 else "falls"
+    return (
+        f"{span}, {mean} {verb} from {start} to {end}, a change of "
+        f"{change(response, row, spelt=True, unit=True)}."
+    )
+
+
+def ends(response: Response, row: Any) -> list[str]:
+    means = row["mean_low"], row["mean_high"]
+    if response.is_probability:
+        return [percent(mean, int(max(means) < 0.1)) for mean in means]
+    return alike(*means, spread=row["conf_high"] - row["conf_low"])
+
+
+def change(response: Response, row: Any, *, spelt: bool = False, unit: bool = False) -> str:
+    """A change of the mean with its interval. That of a probability is in percentage points."""
+    values = np.array([row["estimate"], row["conf_low"], row["conf_high"]], dtype=float)
+    if not response.is_probability:
+        return estimate(*values, spelt=spelt)
+    text = estimate(*(100 * values.clip(-1, 1)), spelt=spelt)
+    return text.replace(" (", " percentage points (", 1) if unit else text
+
+
+def _level(response: Response, row: Any, spelt: bool) -> str:
+    point, low, high = row["estimate"], row["conf_low"], row["conf_high"]
+    if not response.is_probability:
+        return estimate(point, low, high, spelt=spelt)
+    return f"{percent(point)} ({'95% interval ' * spelt}{percent(low)} to {percent(high)})"
+
+
+def _vague(model: Any, loadings: pd.DataFrame) -> Iterator[Finding]:
+    if is_diffuse(model):
+        yield Finding(
+            "beware",
+            f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are shrunk and "
+            "cannot tell the predictors apart.",
+            f"Use the fit to predict. To select predictors, set {name('sparse')} to {name('True')}.",
+        )
+        return
+    widths = (loadings["conf_high"] - loadings["conf_low"]).groupby(loadings["direction"]).max()
+    if vague := [str(j) for j in widths.index[widths > _VAGUE]]:
+        which = f"direction{'s' * (len(vague) > 1)} {' and '.join(vague)}"
+        yield Finding(
+            "beware",
+            f"Some loadings{f' of {which}' * (model.n_components_ > 1)} are poorly determined: "
+            f"an interval is wider than {amount(int(_VAGUE))}, on a scale from −1 to 1.",
+            "Rely on the tests of predictors, and not on the order of the loadings.",
+            MINOR,
+        )

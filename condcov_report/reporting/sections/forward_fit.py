@@ -1,0 +1,164 @@
+"""How well a forward regression predicts, and what it leaves in the residuals."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...plotting import forward as figures
+from ...plotting.outcome import Response
+from ...plotting.residuals import MAX_COLUMNS
+from ...plotting.response import largest_groups
+from ..document import Block, Figure, Finding, Section, Table
+from ..wording import capital, count, estimate, name, percent
+from . import prediction
+
+_RIVALS = {
+    "gaussian": "a linear model",
+    "binomial": "logistic regression",
+    "poisson": "Poisson regression",
+    "multinomial": "multinomial regression",
+}
+_Z = 1.96
+_CLASSES = 8
+_NOTABLE = 0.03  # A share of the held-out error, by which one more direction is worth a look.
+
+
+def build(model: Any, tables: dict[str, pd.DataFrame]) -> Section:
+    response, table = Response(model), tables["comparison"]
+    blocks: list[Block] = list(
+        _confusion(model) if response.classes else _residuals(model, response)
+    )
+    if not np.isfinite(table["cv_error"]).all():
+        few = Finding(
+            "predicts", "The rows are too few to hold any out, so prediction is untested."
+        )
+        return Section("Prediction and fit", blocks, [few])
+    found = list(_findings(model, response, table))
+    return Section("Prediction and fit", [_comparison(model, response, table), *blocks], found)
+
+
+def _measure(response: Response, table: pd.DataFrame) -> str:
+    measure = figures.ERRORS[table["measure"].iloc[0]]
+    return f"{measure} in {name(response.name)}" if response.family == "gaussian" else measure
+
+
+def _held_out(model: Any) -> str:
+    kinds = {"cluster": "held-out clusters", "time": "later rows"}
+    return next(
+        (text for role, text in kinds.items() if role in model.data_.roles), "held-out rows"
+    )
+
+
+def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[Finding]:
+    d, errors = model.n_components_, table["cv_error"].to_numpy()
+    ours, linear = table.iloc[d], table.iloc[-1]
+    rows, gain = _held_out(model), ours["cv_r_squared"] - linear["cv_r_squared"]
+    yield from prediction.findings(
+        errors[d],
+        errors[-1],
+        measure=_measure(response, table),
+        rival=_RIVALS[response.family],
+        rows=rows,
+        baseline=errors[0] if d else None,
+        clear=abs(gain) > _Z * ours["gain_std_error"],
+    )
+    if not d:
+        return
+    if errors[d] >= errors[0]:
+        yield Finding(
+            "beware",
+            f"The fit predicts {rows} no better than a model without predictors does.",
+            "Treat the directions as unconfirmed until more data support them.",
+        )
+    if model.data_.p == 1:
+        return
+    others = [
+        f"{'one fewer' if k < d else 'one more'} {_shift(errors[k] / errors[d] - 1)}"
+        for k in (d - 1, d + 1)
+        if 0 < k < len(table) - 1
+    ]
+    if others:
+        text = f"Beside the held-out error of {count(d, 'direction')}, that of "
+        yield Finding("sure", f"{text}{', and that of '.join(others)}.")
+    if d + 1 < len(table) - 1 and errors[d + 1] < (1 - _NOTABLE) * errors[d]:
+        yield Finding(
+            "beware",
+            f"One more direction predicts {rows} better, though the likelihood did not call for it.",
+            f"If prediction is the aim, set {name('n_components')} to {d + 1}.",
+        )
+
+
+def _shift(share: float) -> str:
+    if abs(share) < 0.005:
+        return "is the same"
+    return f"is {percent(abs(share))} {'higher' if share > 0 else 'lower'}"
+
+
+def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
+    gain = 100 * (table["cv_r_squared"] - table["cv_r_squared"].iloc[-1])
+    margin = 100 * _Z * table["gain_std_error"]
+    gains = [estimate(g, g - m, g + m) for g, m in zip(gain, margin, strict=True)]
+    labels = ["No predictors", *table["model"].iloc[1:-1], capital(_RIVALS[response.family])]
+    labels[-1] = labels[-1].replace("A linear", "Linear")
+    labels[model.n_components_] += " (chosen)"
+    shown = table.assign(model=labels, gain=[None, *gains[1:-1], None])
+    explained = "variance" if response.family == "gaussian" else "deviance"
+    return Table(
+        shown,
+        "Held-out error beside the linear model's",
+        f"The {_measure(response, table)} on {table['n_held_out'].iloc[0]:,} rows, by "
+        f"cross-validation on {_held_out(model)} that repeats the whole search in each fold. The "
+        f"gain is in the share of {explained} explained, in percentage points.",
+        {
+            "model": "Model",
+            "cv_error": "Error",
+            "cv_r_squared": f"{capital(explained)} explained",
+            "gain": "Gain over linear (95% interval)",
+        },
+        {"cv_r_squared": "percent", "gain": "interval"},
+        source="comparison",
+    )
+
+
+def _residuals(model: Any, response: Response) -> Iterator[Block]:
+    kind = {
+        "gaussian": f"Residuals in units of {name(response.name)}",
+        "binomial": "Observed less fitted probabilities",
+        "poisson": "Pearson residuals",
+    }[response.family]
+    which = (
+        f"the {MAX_COLUMNS} weightiest predictors"
+        if model.data_.p > MAX_COLUMNS
+        else "each predictor"
+    )
+    yield Figure(
+        figures.residuals(model),
+        "Residuals",
+        f"{kind} against {'the fit, and against ' * bool(model.n_components_)}{which} from its least "
+        "value to its greatest. The blue local averages should stay near zero. In the small plots, "
+        "the largest 1% of residuals lie on the edges.",
+        "Scatter plots of residuals with their local averages.",
+    )
+
+
+def _confusion(model: Any) -> Iterator[Block]:
+    data = model.data_
+    codes, likeliest = largest_groups(data, _CLASSES), model.fitted_values_.argmax(axis=1)
+    size, observed = len(data.levels), data.y.astype(int)
+    counts = np.bincount(size * observed + likeliest, data.weights, size**2).reshape(size, size)
+    frame = pd.DataFrame(counts[np.ix_(codes, codes)]).rename(columns=str)
+    frame = frame.assign(observed=[data.levels[code] for code in codes])
+    frame["right"] = counts.diagonal()[codes] / counts.sum(axis=1)[codes]
+    headers = {str(k): name(data.levels[code]) for k, code in enumerate(codes)}
+    yield Table(
+        frame,
+        "Observed and likeliest classes",
+        "The rows of each observed class, by the class that the fit finds likeliest. These rows "
+        "made the fit, so new ones will be placed less well."
+        + f" The {_CLASSES} largest classes are shown."
+        * (size > _CLASSES),
+        {"observed": "Observed", **headers, "right": "Right"},
+        {**dict.fromkeys(headers, "integer"), "right": percent},
+    )

@@ -1,0 +1,84 @@
+"""The methods of a forward regression, with the choices that a fit really made."""
+
+from typing import Any
+
+from ...forward.held_out import FOLDS
+from ..document import Block, Formula
+from ..wording import count, math, name
+from .forward_findings import is_diffuse
+from .method_text import LOUBES, Text
+
+_MACKAY = "MacKay, D. J. C. (1992). Bayesian interpolation. Neural Computation 4, 415–447."
+_DUCHON = (
+    "Duchon, J. (1977). Splines minimizing rotation-invariant semi-norms in Sobolev spaces. In "
+    "Constructive Theory of Functions of Several Variables, 85–100. Springer."
+)
+_SIGMA, _LOG_N = r"\mathrm{Cov}(\mathrm{E}[X\mid Y])", r"\log n"
+_MEANS = {
+    "gaussian": "the mean of {}",
+    "binomial": "the log odds of {}",
+    "poisson": "the log of the expected count of {}",
+    "multinomial": "the log odds of each class of {}",
+}
+
+
+def _modelled(model: Any) -> str:
+    return _MEANS[model.family_].format(name(model.data_.response))
+
+
+def _choices(model: Any) -> str:
+    """What was decided from the data, in the past tense."""
+    said = []
+    if model.sparse_:
+        said.append("Predictors were first selected by sparse inverse regression.")
+    if getattr(model, "response_scale_", "raw") != "raw":
+        said.append(
+            f"The directions were estimated on the response's {model.response_scale_}, and the "
+            "link on its own scale."
+        )
+    if model.spread_:
+        said.append("The spread of the noise was a second function of the same directions.")
+    return "".join(f" {sentence}" for sentence in said)
+
+
+def paragraph(model: Any) -> str:
+    d = model.n_components_
+    chosen = (
+        f"Directions were added while each gained more likelihood than its price, which gave {d}."
+        if model.n_components == "auto"
+        else f"The number of directions was fixed at {d}."
+    )
+    lags = getattr(model, "lags_", 0)
+    past = f" The predictors were joined by {count(lags, 'lag')} of each series." * bool(lags)
+    tests = " Each predictor was tested given the others by a Wald test with a sandwich variance"
+    if model.sparse_:
+        tests += ", with Bonferroni's correction for all candidates."
+    else:
+        tests += f", and eliminated backwards at a family-wise level of {model.alpha:g}."
+    return (
+        f"We modelled {_modelled(model)} as a smooth function of a few linear combinations of the "
+        f"predictors (a multi-index model).{past} These directions started from the kernel "
+        "estimate of the covariance of the predictors' conditional means (Loubes, Marteau and "
+        "Solís, 2020), and were refined together with a spline link by penalised likelihood."
+        f"{_choices(model)} {chosen}{tests * (not is_diffuse(model))} Prediction was assessed by "
+        f"{FOLDS}-fold cross-validation that repeated the search for directions in each fold."
+    )
+
+
+def describe(model: Any) -> Text:
+    blocks: list[Block] = [
+        f"For predictors {math('X')} and {math('d')} directions {math('b_j')}, {_modelled(model)} is",
+        Formula(r"m(b_1^{\top}X,\,\ldots,\,b_d^{\top}X)."),
+        f"The surface {math('m')} is a plane plus a polyharmonic spline (Duchon, 1977). Gauss–Newton "
+        "steps move it and the directions together, under normal priors whose variances maximise "
+        "the marginal likelihood (MacKay, 1992). Starts come from the kernel estimate of "
+        f"{math(_SIGMA)} and from the residuals. Nothing is assumed of the predictors' "
+        f"distribution. A further direction is kept if it lowers −2 log likelihood by more than "
+        f"{math(_LOG_N)} and a price for each of its free loadings.",
+        "Standard errors come from the sandwich of the joint step, with an allowance for the bias "
+        "of smoothing, and hold for the chosen number of directions. A term's test is Wald's, that "
+        "its loadings are zero in every direction. The link's band is from the volume-of-tube "
+        "formula. Sentences name only the loadings of needed predictors that differ from zero at "
+        f"the {model.alpha:g} level.",
+    ]
+    return blocks, [LOUBES, _DUCHON, _MACKAY]
