@@ -57,6 +57,9 @@ def _forward(name: str, module: str, result_name: str) -> Entry:
         result_name,
         estimator=True,
         method="forward regression on a few directions",
+        sections=("forward",),
+        figures=_figures("forward", "link", "loadings", "profile", "plane", "held_out", "residuals")
+        | _figures("time_series", "lags"),
     )
 
 

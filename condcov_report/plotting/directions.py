@@ -16,6 +16,7 @@ from .trend import trend
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ..data import ModelData
     from ..reduction.base import Reduction
 
 MAX_DIRECTIONS, MAX_EIGENVALUES, MAX_LOADINGS, MAX_GROUPS = 4, 15, 15, 12
@@ -112,7 +113,10 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
             _draw_response(ax, model, scores[:, j], scale)
         else:
             _draw_groups(ax, model, scores[:, j])
-        ax.set_xlabel(f"Direction {j + 1}" + ("" if j < model.n_components_ else " (not kept)"))
+        ax.set_xlabel(
+            f"Direction {j + 1} "
+            f"({'standard deviations' if j < model.n_components_ else 'not kept'})"
+        )
 
     return [
         Panel(partial(draw, j=j), height=2.2, label=f"direction {j + 1}")
@@ -122,17 +126,20 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
 
 def plane(model: "Reduction") -> list[Panel]:
     """The rows on the first two directions, marked by the response's group or third."""
-    if len(model.eigenvalues_) < 2:
-        return []
-    data, scores = model.data_, standard_scores(model, 2)
+    return plane_of(model.data_, standard_scores(model, 2)) if len(model.eigenvalues_) > 1 else []
+
+
+def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:
+    scores = scores[:, :2]
     y, title = first_response(data)
     if data.levels is None:
         thirds = (3 * ResponseScale(y, title).ranks(y)).astype(int)
-        groups = {word: thirds == k for k, word in enumerate(("low", "middle", "high"))}
+        words = (f"low {marks.shorten(title, 30)}", "middle", "high")
+        groups = {word: thirds == k for k, word in enumerate(words)}
         colours: tuple[str, ...] = (BLUE, GREY, PALETTE[1])
     else:
         codes = largest_groups(data, len(PALETTE))
-        labels = marks.labels([data.levels[code] for code in codes], 14)
+        labels = [data.levels[code] for code in codes]
         groups, colours = dict(zip(labels, (y == code for code in codes), strict=True)), PALETTE
 
     def draw(ax: "Axes") -> None:
@@ -143,16 +150,7 @@ def plane(model: "Reduction") -> list[Panel]:
             if (rows & drawn).any():
                 marks.scatter(ax, *scores[rows & drawn].T, color=colour, marker=marker, alpha=0.7)
                 labels.append(label)
-        ax.set(xlabel="Direction 1", ylabel="Direction 2")
-        ax.legend(
-            ax.lines,
-            labels,
-            title=marks.shorten(title, 14),
-            markerscale=1.8,
-            handlelength=0.8,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            borderaxespad=0.2,
-        )
+        ax.set(xlabel="Direction 1 (standard deviations)", ylabel="Direction 2")
+        marks.legend_above(ax, ax.lines, labels, markerscale=1.8)
 
     return [Panel(draw, height=2.2)]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 MAX_POINTS = 1500
+_LEGEND_LINE, _LEGEND_KEY = 48, 5  # In letters: a panel's width, and a key with its gaps.
 
 
 def text_width(text: str) -> float:
@@ -107,6 +108,15 @@ def few_ticks(axis: "Axis", most: int, *, whole: bool = False) -> None:
 
 def percent_ticks(axis: "Axis") -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%".replace("-", "−"))
+
+
+def legend_above(ax: "Axes", handles: Iterable[Any], names: Iterable[object], **style: Any) -> None:
+    """A legend over the axes, in as many rows as it takes to show the names whole."""
+    shown = labels(names, _LEGEND_LINE - _LEGEND_KEY)
+    columns = max(1, int(_LEGEND_LINE // (max(map(text_width, shown), default=0) + _LEGEND_KEY)))
+    close = {"columnspacing": 0.9, "handletextpad": 0.3, "borderaxespad": 0, "labelspacing": 0.2}
+    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns, "borderpad": 0.2}
+    ax.legend(list(handles), shown, **close, **place, **style)
 
 
 def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:

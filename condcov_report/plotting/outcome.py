@@ -1,13 +1,11 @@
 """A forward regression's response: what was observed, what was left, and what they are called."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..engine.families import outcome_of
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 class Response:
@@ -20,7 +18,7 @@ class Response:
         self.is_probability = self.family in ("binomial", "multinomial")
         self.has_offset = self.outcome is not None and self.outcome.offset is not None
 
-    def mean(self, show: "Callable[[str], str]", level: str | None = None) -> str:
+    def mean(self, show: Callable[[str], str], level: str | None = None) -> str:
         """What the link gives, as a noun without its article. `show` sets a user's name."""
         if not self.is_probability:
             return (

@@ -37,7 +37,9 @@ def importance(model: "TimeSeriesSIR") -> list[Panel]:
 
 def lags(model: "TimeSeriesSIR") -> list[Panel]:
     """The cross-validated error of each number of lags."""
-    path = model.lag_path_
+    path = getattr(model, "lag_path_", None)
+    if path is None:
+        return []
 
     def draw(ax: "Axes") -> None:
         for season, part in path.groupby("season"):

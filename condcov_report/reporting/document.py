@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 Format = Literal["number", "fixed", "percent", "p", "integer", "text", "verdict", "interval"]
 Question = Literal["matters", "predicts", "sure", "beware"]
 
-# How much a caution weighs. Page one shows the three weightiest.
+# How much a finding weighs. Page one shows the three weightiest cautions. Of other findings, a
+# grave one always gets room there, and a minor one last.
 MINOR, ORDINARY, GRAVE = 1, 2, 3
 
 

@@ -10,7 +10,7 @@ from ..plotting.fonts import missing_font
 from ..plotting.panel import Panel
 from . import wording
 from .document import GRAVE, Chapter, Figure, Finding, Section, Table
-from .parts import Part, companions_of, models_of, parts_of
+from .parts import Part, companions_of, labels_of, models_of, parts_of
 from .sections import across, closing, data, reproduce
 from .summary import Answer, summarise
 
@@ -140,7 +140,7 @@ def build(
     if notes and notes.strip():
         paragraphs = [wording.plain(part) for part in re.split(r"\n\s*\n", notes.strip())]
         parts.append(Part(Section("Notes", paragraphs)))
-    parts += [Part(section) for section in data.build_all(leading)]
+    parts += [Part(section) for section in data.build_all(leading, labels_of(models))]
     parts += own
     warnings = closing.warnings(provenance["warnings"])
     if font := missing_font([*_users_text(models), title, notes or "", author or ""]):

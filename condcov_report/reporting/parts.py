@@ -57,7 +57,7 @@ def _label(model: Any) -> str:
     return type(model).__name__
 
 
-def _labels(models: Mapping[str, Any]) -> dict[str, str]:
+def labels_of(models: Mapping[str, Any]) -> dict[str, str]:
     """Each model by its kind or, where two are of one kind, by its name."""
     labels = {key: _label(model) for key, model in models.items()}
     copies = Counter(labels.values())
@@ -95,7 +95,7 @@ def _sections(result: Any, aside: bool) -> Iterator[Section]:
 def parts_of(results: Mapping[str, Any]) -> list[Part]:
     """In the results' order, but with each model's checks after it and companions last."""
     models, companions = models_of(results), companions_of(results)
-    labels, several = _labels(models), len(models) - len(companions) > 1
+    labels, several = labels_of(models), len(models) - len(companions) > 1
     parts: list[Part] = []
     for key, result in results.items():
         model = None if registry.is_a(result, "Choices", "RateStudy") else _model_of(key, models)

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from ..plotting.marks import labels, text_width
 from . import wording
-from .document import GRAVE, Chapter, Figure, Finding
+from .document import GRAVE, MINOR, Chapter, Figure, Finding
 from .parts import Part
 
 QUESTIONS = {
@@ -18,6 +18,7 @@ QUESTIONS = {
 }
 MOST_CAUTIONS, MOST_FIGURES = 3, 2
 _LONGEST_NAME = 34
+_MINOR_DELAY = 2  # A minor finding waits for room as if it stood this many places later.
 # The printed page holds so many lines of findings, of which a row of figures takes its share.
 # The counts are those of DejaVu Serif, the widest of the fonts that the style sheet may get.
 _LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 48, 13, 100, 48
@@ -54,9 +55,10 @@ def _entries(parts: Sequence[Part]) -> list[Entry]:
     for part in parts:
         for finding in part.section.findings:
             if not part.aside or finding.weight == GRAVE:
-                key = part.model or part, finding.question
-                entries.setdefault(finding, Entry(finding, ranks[key])).parts.append(part)
-                ranks[key] += 1
+                key, minor = (part.model or part, finding.question), finding.weight == MINOR
+                rank = ranks[key] + _MINOR_DELAY * minor
+                entries.setdefault(finding, Entry(finding, rank)).parts.append(part)
+                ranks[key] += not minor
     named = {s for finding in entries for kind, s in wording.spans(finding.whole) if kind == "name"}
     long = sorted(part for part in named if text_width(part) > _LONGEST_NAME + 6)
     short = dict(zip(long, labels(long, _LONGEST_NAME), strict=True))

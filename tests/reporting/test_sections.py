@@ -64,7 +64,7 @@ def test_a_row_that_makes_a_direction_is_named(make_frame):
     frame.loc[0, "x3"], frame.loc[41, "x1"] = np.nan, 40
     model = ccr.KernelSIR(n_components=4).fit_formula("y ~ .", frame)
     assert "Row 42 alone" in said(model)
-    [section] = data.build_all({"fit": model})
+    [section] = data.build_all({"fit": model}, {})
     assert plain(section.findings[0].text).startswith("One row of 300 (<1%) could not be used")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..document import GRAVE, MINOR, ORDINARY, Block, Finding, Section, Table
-from ..wording import capital, count, name, names, percent, value
+from ..wording import capital, count, lead, listing, name, names, percent, value
 
 _ROWS = 16
 _ROLES = {
@@ -23,7 +23,7 @@ _ROLES = {
 _FEW_MISSING, _MANY_MISSING = 0.05, 0.25
 
 
-def build_all(results: Mapping[str, Any]) -> list[Section]:
+def build_all(results: Mapping[str, Any], labels: Mapping[str, str]) -> list[Section]:
     """One section for all the models. Those fitted to the same rows share their tables."""
     fitted = {key: result.data_ for key, result in results.items() if hasattr(result, "data_")}
     overviews: dict[str, list[str]] = {}
@@ -35,7 +35,7 @@ def build_all(results: Mapping[str, Any]) -> list[Section]:
             groups.append(group := [])
         group.append(key)
     blocks: list[Block] = [
-        f"For {names(keys)}: {text}" if len(overviews) > 1 else text
+        f"{lead(listing(labels[key] for key in keys) + ':')} {text}" if len(overviews) > 1 else text
         for text, keys in overviews.items()
     ]
     tables: list[Block] = []
@@ -67,13 +67,14 @@ def _overview(data: Any) -> str:
     kind = (
         f", with {count(len(data.levels), 'class', 'classes')}" if data.levels is not None else ""
     )
+    lagged_in = ", lags included" * (data is not _given(data))
     coded = f", coded as {p:,} columns" if p != len(data.terms) else ""
     verb = "is" if len(data.terms) == 1 else "are"
     text = (
         f"The response is {name(data.response)}{kind}. "
-        f"There {verb} {count(len(data.terms), 'predictor')}{coded}. "
+        f"There {verb} {count(len(data.terms), 'predictor')}{lagged_in}{coded}. "
     )
-    for role, column in data.roles.items():
+    for role, column in _given(data).roles.items():
         text += _ROLES.get(role.partition(":")[0], "").format(name(column.name)) + " "
     text += (
         f"All {n:,} rows were used."
@@ -87,7 +88,12 @@ def _overview(data: Any) -> str:
 
 def _complete(data: Any) -> int:
     """The rows without a missing value; of a time series, before it was lagged."""
-    return int(getattr(data, "series", data).n)
+    return int(_given(data).n)
+
+
+def _given(data: Any) -> Any:
+    """A time series as it was before it was lagged, and other data as they are."""
+    return getattr(data, "series", data)
 
 
 def _dropped(data: Any) -> Iterator[Finding]:
@@ -127,7 +133,7 @@ def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
     data = group[0]
     measured = {data.response: data.y} if data.levels is None and data.y.ndim == 1 else {}
     for each in group:
-        numeric = (each.roles.get(role) for role in ("index", "time", "sampling_weights"))
+        numeric = (_given(each).roles.get(role) for role in ("index", "time", "sampling_weights"))
         measured |= {c.name: c for c in numeric if c is not None and c.dtype.kind in "iuf"}
     for each in group:
         measured |= dict(zip(each.columns, each.X.T, strict=True))

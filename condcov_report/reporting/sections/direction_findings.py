@@ -14,6 +14,7 @@ from ..wording import capital, count, listing, name, names, p_clause, percent
 from .method_text import method_name, moments, sees_spread
 
 if TYPE_CHECKING:
+    from ...data import ModelData
     from ...reduction.base import Reduction
 
 _ORDINALS = ("first", "second", "third")
@@ -187,18 +188,24 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
         )
 
 
-def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
-    data = model.data_
+def outlying_row(data: "ModelData", scores: np.ndarray) -> Finding | None:
+    """The caution that one row makes much of a direction, if it does."""
     pull = scores**2 * (1 if data.weights is None else data.weights[:, None])
     pull /= pull.sum(axis=0)
     row, j = np.unravel_index(pull.argmax(), pull.shape)
-    if pull[row, j] > max(0.25, 20 / data.n):
-        yield Finding(
-            "beware",
-            f"Row {data.rows[row] + 1} alone makes up {percent(pull[row, j])} of the variance "
-            f"along direction {j + 1}.",
-            "Check its values, or transform the skewed predictors.",
-        )
+    if pull[row, j] <= max(0.25, 20 / data.n):
+        return None
+    return Finding(
+        "beware",
+        f"Row {data.rows[row] + 1} alone makes up {percent(pull[row, j])} of the variance "
+        f"along direction {j + 1}.",
+        "Check its values, or transform the skewed predictors.",
+    )
+
+
+def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
+    if found := outlying_row(model.data_, scores):
+        yield found
     poor = [j for j, part in enumerate(parts) if _angle(part) >= _POOR_ANGLE]
     if not poor:
         return

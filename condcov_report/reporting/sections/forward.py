@@ -1,4 +1,4 @@
-"""A forward regression's directions: what they are made of, and what the response does along them."""
+"""A forward regression: its directions, and what the response does along them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -96,8 +96,8 @@ def _changes(model: Any, table: pd.DataFrame) -> Table:
     elif model.n_components_ > 1:
         columns["share"] = "Share"
         caption += " The share is of the fit's squared slopes."
-    if model.spread_:
-        columns["moves"] = "Chiefly moves the"
+    if (table["moves"] == "spread").any():
+        columns["moves"] = "Chiefly moves"
     columns |= {"low": "At the 10th", "high": "At the 90th", "change": "Change (95% interval)"}
     formats: dict[str, Any] = dict.fromkeys(("low", "high", "change"), "interval")
     formats |= {"share": percent, "direction": "text"}

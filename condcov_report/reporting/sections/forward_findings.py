@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from ...plotting.outcome import Response, standard_scores
-from ..document import MINOR, Finding
-from ..wording import alike, amount, capital, count, estimate, name, names, percent
+from ..document import MINOR, ORDINARY, Finding
+from ..wording import alike, amount, capital, count, estimate, fixed, name, names, percent
 from .direction_findings import outlying_row
 
 _ORDINALS = ("first", "second", "third")
 _NAMED = 4
 _LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
 _STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
+_ENTANGLED = 0.7  # With this correlation, holding one score halves the variance of another.
 _VAGUE = 1.0  # An interval this wide spans half of all that a standardised loading can be.
 
 
@@ -41,9 +42,20 @@ def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
         )
     for j in range(min(d, len(_ORDINALS))):
         said = [opening] * (j == 0) + [_makeup(model, tables, j)] * (data.p > 1)
-        yield Finding("matters", " ".join([*said, _size(model, tables, j)]))
-    if found := outlying_row(data, standard_scores(model)[0]):
+        yield Finding(
+            "matters", " ".join([*said, _size(model, tables, j)]), weight=MINOR if j else ORDINARY
+        )
+    scores = standard_scores(model)[0]
+    if found := outlying_row(data, scores):
         yield found
+    if d > 1 and (alike_by := np.abs(np.corrcoef(scores.T) - np.eye(d)).max()) > _ENTANGLED:
+        yield Finding(
+            "beware",
+            f"The directions' scores are correlated, by up to {fixed(alike_by, 2)}, so few rows "
+            "lie where one is extreme and the others are at their medians.",
+            f"Read the ends of the curves as extrapolation, or set {name('rotation')} to "
+            f"{name('principal')} for uncorrelated scores.",
+        )
     yield from _vague(model, tables["standardized_loadings"])
 
 
@@ -157,9 +169,11 @@ def _vague(model: Any, loadings: pd.DataFrame) -> Iterator[Finding]:
     if is_diffuse(model):
         yield Finding(
             "beware",
-            f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are shrunk and "
+            f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are "
+            "shrunk and "
             "cannot tell the predictors apart.",
-            f"Use the fit to predict. To select predictors, set {name('sparse')} to {name('True')}.",
+            f"Use the fit to predict. To select predictors, set {name('sparse')} to "
+            f"{name('True')}.",
         )
         return
     widths = (loadings["conf_high"] - loadings["conf_low"]).groupby(loadings["direction"]).max()

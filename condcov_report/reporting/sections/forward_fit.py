@@ -11,7 +11,7 @@ from ...plotting.outcome import Response
 from ...plotting.residuals import MAX_COLUMNS
 from ...plotting.response import largest_groups
 from ..document import Block, Figure, Finding, Section, Table
-from ..wording import capital, count, estimate, name, percent
+from ..wording import capital, count, fixed, name, percent
 from . import prediction
 
 _RIVALS = {
@@ -19,6 +19,11 @@ _RIVALS = {
     "binomial": "logistic regression",
     "poisson": "Poisson regression",
     "multinomial": "multinomial regression",
+}
+_FOLDS = {
+    "held-out rows": "",
+    "held-out clusters": " of whole clusters",
+    "later rows": " that only looks ahead",
 }
 _Z = 1.96
 _CLASSES = 8
@@ -75,17 +80,18 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
     if model.data_.p == 1:
         return
     others = [
-        f"{'one fewer' if k < d else 'one more'} {_shift(errors[k] / errors[d] - 1)}"
+        f"with one {'fewer' if k < d else 'more'} it {_shift(errors[k] / errors[d] - 1)}"
         for k in (d - 1, d + 1)
         if 0 < k < len(table) - 1
     ]
     if others:
-        text = f"Beside the held-out error of {count(d, 'direction')}, that of "
-        yield Finding("sure", f"{text}{', and that of '.join(others)}.")
+        text = f"The held-out error bears on the choice of {count(d, 'direction')}: "
+        yield Finding("sure", f"{text}{', and '.join(others)}.")
     if d + 1 < len(table) - 1 and errors[d + 1] < (1 - _NOTABLE) * errors[d]:
         yield Finding(
             "beware",
-            f"One more direction predicts {rows} better, though the likelihood did not call for it.",
+            f"One more direction predicts {rows} better, though the likelihood did not "
+            "call for it.",
             f"If prediction is the aim, set {name('n_components')} to {d + 1}.",
         )
 
@@ -99,7 +105,10 @@ def _shift(share: float) -> str:
 def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
     gain = 100 * (table["cv_r_squared"] - table["cv_r_squared"].iloc[-1])
     margin = 100 * _Z * table["gain_std_error"]
-    gains = [estimate(g, g - m, g + m) for g, m in zip(gain, margin, strict=True)]
+    gains = [
+        f"{fixed(g, 1)} ({fixed(g - m, 1)} to {fixed(g + m, 1)})"
+        for g, m in zip(gain, margin, strict=True)
+    ]
     labels = ["No predictors", *table["model"].iloc[1:-1], capital(_RIVALS[response.family])]
     labels[-1] = labels[-1].replace("A linear", "Linear")
     labels[model.n_components_] += " (chosen)"
@@ -109,7 +118,7 @@ def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
         shown,
         "Held-out error beside the linear model's",
         f"The {_measure(response, table)} on {table['n_held_out'].iloc[0]:,} rows, by "
-        f"cross-validation on {_held_out(model)} that repeats the whole search in each fold. The "
+        f"cross-validation{_FOLDS[_held_out(model)]}. Each fold repeats the whole search. The "
         f"gain is in the share of {explained} explained, in percentage points.",
         {
             "model": "Model",
@@ -136,7 +145,8 @@ def _residuals(model: Any, response: Response) -> Iterator[Block]:
     yield Figure(
         figures.residuals(model),
         "Residuals",
-        f"{kind} against {'the fit, and against ' * bool(model.n_components_)}{which} from its least "
+        f"{kind} against {'the fit, and against ' * bool(model.n_components_)}{which} from "
+        "its least "
         "value to its greatest. The blue local averages should stay near zero. In the small plots, "
         "the largest 1% of residuals lie on the edges.",
         "Scatter plots of residuals with their local averages.",

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...forward.held_out import FOLDS
 from ..document import Block, Formula
-from ..wording import count, math, name
+from ..wording import amount, count, math, name
 from .forward_findings import is_diffuse
 from .method_text import LOUBES, Text
 
@@ -44,7 +44,8 @@ def _choices(model: Any) -> str:
 def paragraph(model: Any) -> str:
     d = model.n_components_
     chosen = (
-        f"Directions were added while each gained more likelihood than its price, which gave {d}."
+        "Directions were added while each gained more likelihood than its price, which "
+        f"gave {amount(d)}."
         if model.n_components == "auto"
         else f"The number of directions was fixed at {d}."
     )
@@ -67,9 +68,11 @@ def paragraph(model: Any) -> str:
 
 def describe(model: Any) -> Text:
     blocks: list[Block] = [
-        f"For predictors {math('X')} and {math('d')} directions {math('b_j')}, {_modelled(model)} is",
+        f"For predictors {math('X')} and {math('d')} directions {math('b_j')}, "
+        f"{_modelled(model)} is",
         Formula(r"m(b_1^{\top}X,\,\ldots,\,b_d^{\top}X)."),
-        f"The surface {math('m')} is a plane plus a polyharmonic spline (Duchon, 1977). Gauss–Newton "
+        f"The surface {math('m')} is a plane plus a polyharmonic spline (Duchon, 1977). "
+        "Gauss–Newton "
         "steps move it and the directions together, under normal priors whose variances maximise "
         "the marginal likelihood (MacKay, 1992). Starts come from the kernel estimate of "
         f"{math(_SIGMA)} and from the residuals. Nothing is assumed of the predictors' "

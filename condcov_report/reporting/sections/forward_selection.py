@@ -89,7 +89,8 @@ def _findings(model: Any, table: pd.DataFrame, kept: list[str]) -> Iterator[Find
             text += f", and {names(dropped['term'], 5)} {'is' if len(dropped) == 1 else 'are'} not."
     if "last" in dropped and len(near := dropped["term"][dropped["last"] < model.alpha]):
         text += (
-            f" The evidence for {names(near, 4)} is borderline: p is below {model.alpha:g}, but not "
+            f" The evidence for {names(near, 4)} is borderline: p is below "
+            f"{model.alpha:g}, but not "
             "once the number of tests is allowed for."
         )
     yield Finding("matters", text)

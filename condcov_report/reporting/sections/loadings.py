@@ -31,8 +31,8 @@ def _table(wide: pd.DataFrame, title: str, caption: str, source: str) -> Table:
 
 
 def _with_interval(row: Any) -> str:
-    if pd.isna(row.conf_low):
-        return fixed(row.estimate, 2)
+    if pd.isna(row.conf_low) or row.conf_low == row.conf_high:
+        return fixed(row.estimate, 2) if row.estimate else "0"
     low, high = max(row.conf_low, -1), min(row.conf_high, 1)
     return f"{fixed(row.estimate, 2)} ({fixed(low, 2)} to {fixed(high, 2)})"
 

@@ -16,11 +16,12 @@ def findings(
     rival: str = "a linear model",
     rows: str = "held-out rows",
     baseline: float | None = None,
+    clear: bool = True,
 ) -> list[Finding]:
     """The sentence for page one, and a caution if the linear model is clearly better.
 
     `measure` names the error and its scale, such as "root mean square error in medv". `baseline`
-    is the error without predictors.
+    is the error without predictors. A difference that is not `clear` could be chance.
     """
     ratio = ours / linear if linear > 0 else 1.0
     if abs(ratio - 1) < _SAME:
@@ -28,11 +29,12 @@ def findings(
     else:
         way = "below" if ratio < 1 else "above"
         beside = f"{percent(abs(ratio - 1))} {way} the {number(linear)} of {rival}"
+        beside += "" if clear else ", a gap that could be chance"
     text = f"On {rows}, the {measure} is {number(ours)}, {beside}."
     if baseline is not None:
         text += f" Without predictors it is {number(baseline)}."
     found = [Finding("predicts", text)]
-    if ratio > _CLEARLY_WORSE:
+    if clear and ratio > _CLEARLY_WORSE:
         worse = f"This model predicts {rows} worse than {rival} does."
         found.append(Finding("beware", worse, "To predict, use the simpler model."))
     return found

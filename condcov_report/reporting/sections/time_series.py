@@ -1,7 +1,7 @@
 """The lags of a time series: how many, and which series matter at which."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ _LAZARUS = (
 
 def build(model: "TimeSeriesSIR") -> Iterator[Section]:
     table = model.importance().sort_values("importance", ascending=False, kind="stable")
-    blocks = [_design(model), *_figure(model), *_table(model, table)]
+    blocks = [design(model), *_figure(model), *_table(model, table)]
     paragraph = (
         f"The predictors were joined by {count(model.lags_, 'lag')} of each series"
         f"{', a number chosen by forward-looking cross-validation' * (len(model.lag_path_) > 0)}. "
@@ -58,7 +58,7 @@ def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
     yield Finding("matters", text)
 
 
-def _design(model: "TimeSeriesSIR") -> str:
+def design(model: Any) -> str:
     data = model.data_
     order = (
         f"The rows are ordered by {name(data.roles['time'].name)}."
