@@ -208,6 +208,14 @@ np_partially_linear <- function(x, y, index, scale, bandwidth) {
   list(widened = 1, constants = coef(fit) / attr(z, "scaled:scale"))
 }
 
+# np fixes the first coefficient at 1, so the first column is the one most correlated with y,
+# among those with many values. Its search starts once, from least squares.
+np_index <- function(x, y, method) {
+  first <- order(apply(x, 2, function(column) length(unique(column)) < 10), -abs(cor(x, y)))
+  bws <- np::npindexbw(xdat = data.frame(x[, first]), ydat = y, method = method, nmulti = 1)
+  list(vectors = matrix(coef(np::npindex(bws, txdat = data.frame(x[, first]), tydat = y))[order(first)]))
+}
+
 # ---- dr ----
 
 call_dr <- function(x, y, ...) {

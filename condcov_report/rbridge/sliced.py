@@ -27,7 +27,7 @@ MOST_ROWS = 50_000
 _MOST_WORK = 250_000_000  # np², to which dr's time is in proportion.
 _MOST_TESTED_COLUMNS = 30  # dr's general tests decompose a p² × p² matrix.
 _MOST_TESTED_TERMS = 12
-_DIRECTIONS = 4  # As in reference.R.
+DIRECTIONS = 4  # As in reference.R.
 _UNWEIGHTED = "Both sides were fitted without the weights."
 _MENDED = (
     "With more than p + 1 slices dr.coordinate.test's p-values are too small, so dr.pvalue was "
@@ -53,7 +53,7 @@ _TERMS = {"sir": {"p_value_normal": 1}, "save": {"p_value_normal": 2, "p_value_g
 def comparisons(model: Any) -> Iterator[Comparison]:
     method = _method(model)
     tested = method == "sir" or model.data_.p <= _MOST_TESTED_COLUMNS
-    most = _most_rows(model.data_.p)
+    most = most_rows(model.data_.p)
     if method != "sir" and tested:
         most = min(most, most_exact_rows(model.data_.p))
     data, note = subsample(model.data_, most)
@@ -67,7 +67,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     yield replace(one, note=" ".join(filter(None, [*notes, one.note])))
 
 
-def _most_rows(p: int) -> int:
+def most_rows(p: int) -> int:
     return max(min(MOST_ROWS, _MOST_WORK // p**2), 4 * p)
 
 
@@ -99,7 +99,7 @@ def numbered_terms(data: ModelData) -> np.ndarray:
 
 def spectrum_quantities(fit: Any, r_function: str) -> list[Quantity]:
     """The eigenvalues, and each leading direction; if none was kept, the first candidate."""
-    data, d = fit.data_, min(fit.n_components_, _DIRECTIONS)
+    data, d = fit.data_, min(fit.n_components_, DIRECTIONS)
 
     def directions(r: Output) -> float:
         ours = fit.components_[:d, data.kept] if d else fit.spectrum_.vectors.T[:1]
@@ -130,7 +130,7 @@ def _slice_quantities(fit: Any, r_function: str) -> list[Quantity]:
 
 def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
     sliced = method in _TERMS
-    dimension = fit.dimension_test_.head(_DIRECTIONS * tested)
+    dimension = fit.dimension_test_.head(DIRECTIONS * tested)
     terms, note = numbered_terms(data) * (sliced and tested), ""
     quantities = (_slice_quantities(fit, "dr") if sliced else []) + spectrum_quantities(fit, "dr")
     if tested:
@@ -148,7 +148,7 @@ def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
     given = 0
     if method == "sir" and terms.any():
         room = data.p - max(map(len, data.terms.values()))
-        given = min(max(fit.n_components_, 1), room, _DIRECTIONS)
+        given = min(max(fit.n_components_, 1), room, DIRECTIONS)
         quantities += _test_quantities(
             "given",
             "dr.coordinate.test",
@@ -194,7 +194,7 @@ def _partial(fit: Any, data: ModelData) -> Comparison:
 
 def beside_sir(model: Any) -> Iterator[Comparison]:
     """The sine of the angle between a kernel fit's directions and those of dr's SIR."""
-    data, note = subsample(model.data_, _most_rows(model.data_.p))
+    data, note = subsample(model.data_, most_rows(model.data_.p))
     if data.p == 1 or data.p > 200:
         return
     count = default_slice_count(data.p) if data.levels is None else len(data.levels)
@@ -206,7 +206,7 @@ def beside_sir(model: Any) -> Iterator[Comparison]:
         "n_tests": 0,
         "terms": 0,
     }
-    d = min(model.n_components_, _DIRECTIONS, count - 1)
+    d = min(model.n_components_, DIRECTIONS, count - 1)
 
     def sine(r: Output) -> float:
         ours = model.standardized_components_[:d, data.kept].T

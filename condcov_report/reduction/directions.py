@@ -51,9 +51,9 @@ def loading_influence(
     """
     values, vectors, sd = spectrum
     gaps = values[j] - values
+    gaps[np.abs(gaps) <= 1e-12 * abs(values[j])] = np.nan  # Tied directions are not determined.
     gaps[j] = np.inf  # A change along the direction itself is lost when its length is fixed.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        raw = ((on_matrix - values[j] * z[:, j, None] * z) / gaps) @ vectors.T
+    raw = ((on_matrix - values[j] * z[:, j, None] * z) / gaps) @ vectors.T
     return unit_loading_influence(raw, vectors[:, j], sd, x)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 import condcov_report as ccr
@@ -55,7 +56,8 @@ def test_missing_dr_stops_only_its_own_rows():
 
     check = run_comparisons(kernel_comparisons()[1], WithoutDr())
     assert (check.passed, check.not_run, check.ok) == (6, 1, False)
-    assert ("beware", "One comparison with R did not run. Install dr.") in findings(check)
+    assert ("beware", "One comparison with R did not run.") in findings(check)
+    assert check.problems == ["Install dr."]
 
 
 def test_leaving_dr_out_is_said_and_is_no_pass():
@@ -86,3 +88,23 @@ def test_data_must_be_the_fits_own():
         ccr.compare_with_r(ccr.SIR())
     with pytest.raises(ccr.InputError, match="nothing like"):
         ccr.compare_with_r(ccr.SparseSIR(), X, y)
+
+
+def test_forward_fit_is_measured_by_the_angle_between_scores():
+    class Index:
+        """An R whose single index is the first column."""
+
+        def version(self, package):
+            return "stand-in"
+
+        def __call__(self, routine, arguments):
+            return {"vectors": np.eye(arguments["x"].shape[1], 1)}
+
+    data = recorded.seeded()
+    model = ccr.DirectionRegressor(n_components=1).fit_formula(FORMULA, data)
+    check = run_comparisons([("fit", one) for one in comparisons_of(model)], Index())
+    correlation = np.corrcoef(model.scores()[:, 0], data.x1)[0, 1]
+    assert check.table.difference[0] == pytest.approx(np.sqrt(1 - correlation**2))
+    assert (check.table.verdict[0], check.ok) == ("different estimators", False)
+    with pytest.raises(ccr.InputError, match="found no direction"):
+        ccr.compare_with_r(ccr.DirectionRegressor(n_components=0), data[["x1", "x2"]], data.y)

@@ -1,5 +1,7 @@
 """SIR, SAVE and PHD. Their numbers are held against dr's in tests/rbridge."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +141,21 @@ def test_weights_that_are_shares_are_refused():
         ccr.SIR().fit(X, y, np.full(300, 1 / 300))
     with pytest.raises(ccr.InputError, match="whole"):
         ccr.SIR().fit(X, y, np.full(300, 1.5)).permutation_test()
+
+
+@pytest.mark.parametrize("model", [*MODELS, ccr.IRE()], ids=repr)
+def test_a_fit_pickles_after_its_tables(model):
+    fit = clone(model).fit(*sample())
+    fit.tables()
+    pd.testing.assert_frame_equal(
+        pickle.loads(pickle.dumps(fit)).eliminate().table, fit.eliminate().table
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_tied_eigenvalues_of_one_raise_no_numpy_warning():
+    X, _ = sample()
+    kind = np.arange(300) % 3
+    fit = ccr.SIR().fit(np.column_stack([np.eye(3)[kind, 1:], X]), np.array(list("abc"))[kind])
+    assert np.allclose(fit.eigenvalues_[:2], 1)
+    assert fit.tidy().std_error.isna().all()

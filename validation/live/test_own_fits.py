@@ -92,3 +92,25 @@ def test_error_in_r_reads_not_run():
     check = ccr.compare_with_r(ccr.SIR(), X, np.minimum(y, np.quantile(y, 0.1)))
     assert set(check.table.verdict) == {"not run"}
     assert "R could not compute" in check.problems[0]
+
+
+@pytest.mark.parametrize("kind", ["line", "plane", "binary", pytest.param("classes", marks=dr)])
+def test_forward_fit_is_set_beside_another_estimator(kind):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 4)) * [1, 1000, 1, 0.01]
+    index = X[:, 1] / 1000 - X[:, 2]
+    y = (
+        2 * np.tanh(index)
+        + (kind == "plane") * np.cos(2 * X[:, 0])
+        + 0.4 * rng.standard_normal(300)
+    )
+    if kind in ("line", "plane"):
+        model = ccr.DirectionRegressor(n_components=1 + (kind == "plane"))
+    else:
+        model = ccr.DirectionClassifier(n_components=1)
+        y = np.array(list("abc"))[np.digitize(y, [0] if kind == "binary" else [-1, 1])]
+    check = ccr.compare_with_r(model, X, y)
+    (row,) = check.table.itertuples()
+    assert row.r_function == ("dr::dr" if kind == "classes" else "np::npindex")
+    assert (row.verdict, check.passed) == ("different estimators", 0)
+    assert 0 < row.difference < 0.2

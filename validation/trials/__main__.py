@@ -5,7 +5,7 @@ import ast
 import inspect
 import sys
 
-from . import dependence, directions, held_out, textbook, verdicts
+from . import dependence, directions, held_out, subjects, textbook, verdicts
 from .runs import Settings, markdown
 from .tables import HALVES
 
@@ -31,6 +31,7 @@ TRIALS = {
         verdicts.outcomes,
         textbook.textbook_curves,
         dependence.coin_flip,
+        subjects.subjects,
         dependence.clusters,
         dependence.serial,
         dependence.series_tests,

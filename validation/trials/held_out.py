@@ -90,7 +90,7 @@ def _regression_run(case: Case, **options) -> Row:
     table, y = case.table, _response(case.table)
 
     def with_limits(model, new: pd.DataFrame) -> np.ndarray:
-        limits = model.predict_interval(new, LEVEL).filter(regex="(low|high)$")
+        limits = model.predict_interval(new, LEVEL)[["pred_low", "pred_high"]]
         return np.column_stack([model.predict(new), limits])
 
     predicted, low, high = _predictions(_regressor(case, **options), table, with_limits).T

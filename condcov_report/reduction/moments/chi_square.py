@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import sort_values
 from .sample import Sample
-from .slicing import evenly_spaced
 
 _EXACT_WORK = 1e9  # Multiplications that W itself may cost.
 _PAIRED_ROWS = 512

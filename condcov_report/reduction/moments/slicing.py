@@ -39,15 +39,6 @@ def distinct_values(y: np.ndarray) -> Slices:
     return Slices(order, run_edges(ordered))
 
 
-def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
-    """`count` of the rows in `order`, at equal steps of their weight. A heavy row may repeat."""
-    places = (np.arange(count) + 0.5) / count
-    if weights is None:
-        return order[(places * len(order)).astype(int)]
-    below = weights[order].cumsum()
-    return order[below.searchsorted(places * below[-1], "right")]
-
-
 def default_slice_count(p: int) -> int:
     return max(8, p + 3)
 

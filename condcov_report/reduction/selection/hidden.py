@@ -17,10 +17,10 @@ from scipy.linalg import null_space
 
 from ...data import ModelData
 from ...data.moments import project
+from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import rank_scale, sort_values
 from ..moments.chi_square import FourthMoments, mixture_p_value
 from ..moments.sample import Sample, hessian_moment
-from ..moments.slicing import evenly_spaced
 
 LEVEL = 0.001
 LEAST_SHARE = 0.02  # Of a score's variance. With many rows, trifles are significant too.

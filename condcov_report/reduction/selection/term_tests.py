@@ -152,14 +152,12 @@ class CurvatureTest(MeanTest):
 
     def __init__(self, sample: Sample, y: np.ndarray, residuals: np.ndarray) -> None:
         spread, left = (np.average(v**2, weights=sample.weights) for v in (y, residuals))
-        y = y / np.sqrt(spread)
-        self.residuals = residuals / np.sqrt(left) if left else residuals
+        self.y, self.residuals = y / np.sqrt(spread), residuals / np.sqrt(left or 1.0)
+        super().__init__(sample, self._scores, len(sample.mean) + 1)
 
-        def scores(rows: slice) -> np.ndarray:
-            products = sample.centred(rows) @ sample.whitener * self.residuals[rows, None]
-            return np.column_stack([y[rows], products])
-
-        super().__init__(sample, scores, len(sample.mean) + 1)
+    def _scores(self, rows: slice) -> np.ndarray:
+        products = self.sample.centred(rows) @ self.sample.whitener * self.residuals[rows, None]
+        return np.column_stack([self.y[rows], products])
 
     def _products(
         self, innovation: np.ndarray, residuals: np.ndarray, basis: np.ndarray, rows: slice

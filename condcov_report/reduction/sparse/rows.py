@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...data.moments import column_means, squares
+from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import run_edges, sort_values
 from ...threads import map_tasks
-from ..moments.slicing import evenly_spaced
 
 FOLDS = 5
 HALF_SAMPLES = 50
