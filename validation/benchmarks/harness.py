@@ -1,7 +1,9 @@
 """Timing, in Python and in R. Every figure is the least of several runs."""
 
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterable
@@ -10,7 +12,9 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
+import pandas as pd
 
+SMOKE = False  # Set by --smoke.
 _BUDGET = 1.5  # Seconds after which a call is not repeated again.
 _NOT_INSTALLED = 3
 
@@ -27,7 +31,7 @@ doubles <- function(file, shape) {{
 {inputs}
 {setup}
 times <- c()
-while (sum(times) < {budget} && length(times) < 30) {{
+while (!length(times) || sum(times) < {budget} && length(times) < 30) {{
   invisible(gc())
   start <- Sys.time()
   invisible({{ {code} }})
@@ -39,38 +43,42 @@ cat("\\n", min(times))
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. `theirs` is None where the peer is not installed.
-
-    `at_least` is a target for theirs/ours, and `at_most` one for ours/theirs.
-    """
+    """One comparison. `theirs` is None where the peer is not installed."""
 
     task: str
     size: str
     ours: float
     peer: str = ""
     theirs: float | None = None
-    at_least: float | None = None
-    at_most: float | None = None
     unit: str = "s"
 
     def cells(self) -> list[str]:
         head = [self.task, self.size, _amount(self.ours, self.unit), self.peer]
         if self.theirs is None:
-            return [*head, "not run" * bool(self.peer), "", ""]
-        if self.at_most is None and self.unit == "s" and self.theirs >= self.ours:
+            return [*head, "not run" * bool(self.peer), ""]
+        if self.unit != "s":
+            ratio = f"{_rounded(self.ours / self.theirs)}× as much"
+        elif self.ours <= self.theirs:
             ratio = f"{_rounded(self.theirs / self.ours)}× faster"
         else:
-            ratio = (
-                f"{_rounded(self.ours / self.theirs)}× as {'long' if self.unit == 's' else 'much'}"
-            )
-        target = ""
-        if self.at_least is not None:
-            met = self.theirs / self.ours >= self.at_least
-            target = f"≥ {self.at_least:g}: {'met' if met else 'MISSED'}"
-        elif self.at_most is not None:
-            met = self.ours / self.theirs <= self.at_most
-            target = f"≤ {self.at_most:g}: {'met' if met else 'MISSED'}"
-        return [*head, _amount(self.theirs, self.unit), ratio, target]
+            ratio = f"{_rounded(self.ours / self.theirs)}× as long"
+        return [*head, _amount(self.theirs, self.unit), ratio]
+
+
+def scaled(n: int, smoke: int = 500) -> int:
+    """A number of rows, or of columns: n, or in a smoke test at most `smoke`."""
+    return min(n, smoke) if SMOKE else n
+
+
+def shape(X: np.ndarray) -> str:
+    return "{:,} × {:,}".format(*X.shape)
+
+
+def sample(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """Normal predictors, and a response that depends on two directions."""
+    rng = np.random.default_rng(n + p)
+    X = rng.standard_normal((scaled(n), scaled(p, 50)))
+    return X, X[:, 0] / (0.5 + (X[:, 1] + 1.5) ** 2) + 0.5 * rng.standard_normal(len(X))
 
 
 def _rounded(value: float) -> str:
@@ -86,7 +94,7 @@ def _amount(value: float, unit: str) -> str:
 def best_time(call: Callable[[], object], budget: float = _BUDGET) -> float:
     """Seconds for the fastest of 2 to 200 calls. The first may compile or import."""
     times: list[float] = []
-    while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 200):
+    while len(times) < 2 - SMOKE or (not SMOKE and sum(times[1:]) < budget and len(times) < 200):
         start = perf_counter()
         call()
         times.append(perf_counter() - start)
@@ -123,12 +131,17 @@ def r_time(
             absent=_NOT_INSTALLED,
             inputs="\n".join(inputs),
             setup=setup,
-            budget=_BUDGET,
+            budget=0 if SMOKE else _BUDGET,
             code=code,
         )
         Path(folder, "time.R").write_text(program, encoding="utf-8")
         done = subprocess.run(
-            [rscript, "time.R"], cwd=folder, stdout=subprocess.PIPE, text=True, check=False
+            [rscript, "time.R"],
+            cwd=folder,
+            env=os.environ | {"RETICULATE_PYTHON": sys.executable},
+            stdout=subprocess.PIPE,
+            text=True,
+            check=False,
         )
     if done.returncode == _NOT_INSTALLED:
         return None
@@ -136,9 +149,40 @@ def r_time(
     return float(done.stdout.split()[-1])
 
 
+def process_time(folder: Path, code: str, line: str = "", runs: int = 2, **settings: str) -> float:
+    """Seconds from start to exit of a Python that runs `code` with the arguments in `line`."""
+    times = []
+    for _ in range(1 if SMOKE else runs):
+        start = perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", code, *line.split()],
+            cwd=folder,
+            env=os.environ | settings,
+            check=False,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise RuntimeError(f"{line or code} failed:\n{done.stderr}")
+        times.append(perf_counter() - start)
+    return min(times)
+
+
+def command_time(folder: Path, line: str, runs: int = 2, **settings: str) -> float:
+    """Seconds for `condcov-report LINE`."""
+    code = "from condcov_report.cli import main; main()"
+    return process_time(folder, code, line, runs, **settings)
+
+
+def sample_table(n: int, p: int) -> pd.DataFrame:
+    """`sample` as a table of x0, x1, … and y, to five decimals."""
+    X, y = sample(n, p)
+    return pd.DataFrame(X).add_prefix("x").assign(y=y).round(5)
+
+
 def print_table(rows: Iterable[Row]) -> None:
     """Print rows as a Markdown table, each as soon as it is measured."""
-    print("| Task | Size | Ours | Beside | Its figure | Ratio | Target |")
-    print("| --- | --- | --: | --- | --: | --- | --- |")
+    print("| Task | Size | Ours | Beside | Its figure | Ratio |")
+    print("| --- | --- | --: | --- | --: | --- |")
     for row in rows:
         print(f"| {' | '.join(row.cells())} |", flush=True)

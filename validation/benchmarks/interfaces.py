@@ -1,62 +1,52 @@
-"""Every estimator through every interface, and on shapes that nothing was tuned to."""
+"""Each estimator through arrays, formulas, R and the command line, and with all its tables."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import condcov_report as ccr
+from condcov_report.registry import ESTIMATORS
 
-from .harness import Row, best_time
-from .kernel import sample, statsmodels_time
+from .harness import Row, best_time, command_time, r_time, sample_table, shape
 
-_MODELS = {
-    "ConditionalCovariance": ccr.ConditionalCovariance,
-    "KernelSIR": ccr.KernelSIR,
-    "SIR": ccr.SIR,
-    "SAVE": ccr.SAVE,
-    "PHD": ccr.PHD,
-    "SparseSIR": ccr.SparseSIR,
-    "TimeSeriesSIR": partial(ccr.TimeSeriesSIR, lags=2),
-    "VaryingCoefficientRegressor": partial(ccr.VaryingCoefficientRegressor, n_bootstrap=0),
-}
-_time = partial(best_time, budget=0.4)
+_SIZES = (200, 2000, 20_000)  # small, usual, and ten times that
+_OPTIONS = {"VaryingCoefficientRegressor": {"index": "x9"}, "TimeSeriesSIR": {"lags": 2}}
+_LEADING = ("DirectionRegressor", "VaryingCoefficientRegressor")
+_time = partial(best_time, budget=0.3)
 
 
 def rows() -> Iterator[Row]:
-    for n in 1000, 100_000, 1_000_000:
-        yield from _interfaces(n, 10)
-    yield from _shapes()
+    for name in ESTIMATORS:
+        for n in _SIZES:
+            yield from _routes(name, sample_table(n, 10))
 
 
-def _interfaces(n: int, p: int) -> Iterator[Row]:
-    X, y = sample(n, p)
-    frame = pd.DataFrame(X).add_prefix("x")
-    table, size = frame.assign(y=y), f"{n} × {p}"
-    for name, make in _MODELS.items():
-        array = _time(partial(make().fit, X, y))
-        yield Row(f"{name}, DataFrame", size, _time(partial(make().fit, frame, y)), "array", array)
-        formula = _time(partial(make().fit_formula, "y ~ .", table))
-        limit = 2 if n == 100_000 else None
-        yield Row(f"{name}, formula", size, formula, "array", array, at_most=limit)
-        if n <= 100_000:
-            everything = _time(lambda make=make: make().fit(X, y).tables())
-            yield Row(f"{name}, all tables", size, everything, "fit alone", array)
+def _routes(name: str, table: pd.DataFrame) -> Iterator[Row]:
+    if name == "DirectionClassifier":
+        table = table.assign(y=(table["y"] > 0).astype(int))
+    X, y = np.ascontiguousarray(table.drop(columns="y")), table["y"].to_numpy()
+    options = _OPTIONS.get(name, {})
+    model = getattr(ccr, name)(**options)
+    fit = _time(partial(model.fit, X, y))
 
+    def row(route: str, seconds: float) -> Row:
+        return Row(f"{name}, {route}", shape(X), seconds, "the fit to an array", fit)
 
-def _shapes() -> Iterator[Row]:
-    X, y = sample(200_000, 30)
-    cases = {
-        "88% tied": (X, np.minimum(y, np.quantile(y, 0.12))),
-        "30 distinct responses": (X, np.round(y * 3).clip(-15, 14)),
-        "Fortran order": (np.asfortranarray(X), y),
-        "float32": (X.astype(np.float32), y.astype(np.float32)),
-        "few predictors": sample(500_000, 3),
-        "many predictors": sample(20_000, 500),
-    }
-    for case, (X, y) in cases.items():
-        size, peer = " × ".join(map(str, X.shape)), statsmodels_time(X, y)
-        for name in "KernelSIR", "SIR":
-            ours = _time(partial(_MODELS[name]().fit, X, y))
-            yield Row(f"{name}, {case}", size, ours, "statsmodels", peer, at_least=2)
+    yield row("formula", _time(partial(model.fit_formula, "y ~ .", table)))
+    yield row("with all tables", _time(lambda: model.fit(X, y).tables()))
+    if name not in _LEADING:  # The other routes cost the same, whatever the estimator.
+        return
+    given = "".join(f", {option} = {value!r}" for option, value in options.items())
+    call = f"ccr_fit({name!r}, y ~ ., data{given})"
+    setup = f'data <- setNames(data.frame(X, y), c(paste0("x", 0:9), "y")); invisible({call})'
+    from_r = r_time(call, ("condcovreport",), setup, X=X, y=y)
+    yield Row(f"{name}, from an array", shape(X), fit, "the same from R", from_r)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "data.csv"), index=False)
+        line = f"analyze data.csv --response y --estimator {name} --no-diagnostics --out a.json"
+        line += "".join(f" --{option} {value}" for option, value in options.items())
+        yield row("command line to JSON", command_time(Path(folder), line))

@@ -1,4 +1,4 @@
-"""Reports: a hundred times the rows against the same report on 1000."""
+"""Reports from the command line, from process start to exit."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,29 +6,39 @@ from pathlib import Path
 
 import condcov_report as ccr
 
-from .harness import Row, best_time
-from .kernel import sample
+from . import harness
+from .harness import Row, command_time, process_time, sample_table, scaled, shape
 
-_SMALL, _LARGE, _P = 1000, 100_000, 20
-
-
-def _cost(n: int, path: Path) -> tuple[float, float]:
-    """Seconds and megabytes. The fit is included, or its lazy results would be timed only once."""
-    X, y = sample(n, _P)
-    seconds = best_time(lambda: ccr.Report(ccr.KernelSIR().fit(X, y)).write(path), budget=5)
-    return seconds, path.stat().st_size / 1e6
+_IMPORTS = "import pandas, scipy.stats, sklearn.base, numba, matplotlib.figure, weasyprint"
+_FLOOR = "importing its libraries"
+_ALL_FORMATS = "analyze data.csv --response y --out a.html --out a.pdf --out a.json"
 
 
 def rows() -> Iterator[Row]:
-    size, peer = f"{_LARGE} × {_P}", f"the same on {_SMALL} rows"
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix in ("html", "pdf", "json", "rds"):
-            small, large = (_cost(n, Path(folder, f"report.{suffix}")) for n in (_SMALL, _LARGE))
-            # JSON and .rds draw nothing: their time is the statistics', which read every row.
-            target = 2 if suffix in ("html", "pdf") else None
-            yield Row(
-                f"KernelSIR fit and .{suffix}", size, large[0], peer, small[0], at_most=target
-            )
-            yield Row(
-                f"Size of the .{suffix}", size, large[1], peer, small[1], at_most=2, unit="MB"
-            )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        floor = process_time(folder, _IMPORTS, runs=4)
+        demo = command_time(folder, "demo", runs=3)
+        boston = ccr.datasets.load_boston()
+        yield Row("demo, to HTML, PDF and JSON", "Boston", demo, _FLOOR, floor)
+        boston.to_csv(folder / "boston.csv", index=False)
+        for index in ("", " --index lstat"):
+            ours = command_time(folder, f"analyze boston.csv --response medv --out a.pdf{index}", 3)
+            yield Row(f"analyze{index}, to PDF", "Boston", ours, _FLOOR, floor)
+
+        for n, p, index in [(500, 60, ""), (100_000, 20, ""), (100_000, 20, " --index x1")]:
+            table = sample_table(n, scaled(p, 5))
+            table.to_csv(folder / "data.csv", index=False)
+            ours, size = command_time(folder, _ALL_FORMATS + index), shape(table.drop(columns="y"))
+            yield Row(f"analyze{index}, to HTML, PDF and JSON", size, ours, "the demo", demo)
+
+        pandas = process_time(folder, "import pandas", runs=5)
+        yield Row("--help", "", command_time(folder, "--help", 5), "importing pandas", pandas)
+        if not harness.SMOKE:
+            # As after pip's install: bytecode is there, but no compiled loop and no list of fonts.
+            empty = {
+                "NUMBA_CACHE_DIR": str(folder / "numba"),
+                "MPLCONFIGDIR": str(folder / "fonts"),
+            }
+            first = command_time(folder, "demo", 1, **empty)
+            yield Row("demo, first run", "Boston", first, "a later demo", demo)

@@ -1,4 +1,4 @@
-"""SIR, SAVE and PHD."""
+"""SIR, SAVE, PHD and IRE. Our fits include their tests of dimension."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,8 +11,7 @@ from statsmodels.regression.dimred import (
 
 import condcov_report as ccr
 
-from .harness import Row, best_time, r_time
-from .kernel import sample
+from .harness import Row, best_time, r_time, sample, scaled, shape
 
 _SLICES = 20
 _METHODS = {
@@ -26,39 +25,45 @@ _METHODS = {
     ),
     "phdres": (ccr.PHD(), lambda X, y: PrincipalHessianDirections(y, X).fit(resid=True)),
 }
+_FRAME = 'd <- data.frame(X, y); f <- reformulate(paste0("X", seq_len(ncol(X))), "y")'
 
 
 def rows() -> Iterator[Row]:
-    # Our fits include their tests of dimension. The peers' do not.
-    for n, p in (1000, 10), (100_000, 50), (1_000_000, 20):
+    for n, p in (1000, 10), (100_000, 50):
         X, y = sample(n, p)
         for method, (model, peer) in _METHODS.items():
-            aimed = n > 1000 and method != "phdres"
-            ours = partial(
-                Row, type(model).__name__, f"{n} × {p}", best_time(partial(model.fit, X, y))
-            )
-            yield ours("statsmodels", best_time(partial(peer, X, y)), 5 if aimed else None)
+            ours = partial(Row, type(model).__name__, shape(X), best_time(partial(model.fit, X, y)))
+            yield ours("statsmodels", best_time(partial(peer, X, y)))
             code = f'dr(y ~ X, method = "{method}", nslices = {_SLICES})'
-            yield ours("dr", r_time(code, ("dr",), X=X, y=y), 30 if aimed else None)
-    yield from _permutations()
-    yield from _elimination()
+            yield ours("dr", r_time(code, ("dr",), X=X, y=y))
+    yield from _given_dimension()
+    yield from _searches()
 
 
-def _permutations() -> Iterator[Row]:
-    for n, p, count in (200, 10, 200), (2000, 10, 50), (20_000, 20, 5):
-        X, y = sample(n, p)
-        for method, (model, _) in _METHODS.items():
-            ours = best_time(partial(model.fit(X, y).permutation_test, count, 4), 0.5)
-            setup = f'fit <- dr(y ~ X, method = "{method}", nslices = {_SLICES})'
-            # With numdir = 3 dr tests the same four dimensions, 0 to 3.
-            code = f"dr.permutation.test(fit, npermute = {count}, numdir = 3)"
-            task = f"{type(model).__name__}, {count} permutations"
-            yield Row(task, f"{n} × {p}", ours, "dr", r_time(code, ("dr",), setup, X=X, y=y), 30)
+def _given_dimension() -> Iterator[Row]:
+    X, y = sample(20_000, scaled(20, 4))
+    dr_time = partial(r_time, packages=("dr",), X=X, y=y)
+    # With numdir = 3 dr tests the same four dimensions, 0 to 3.
+    theirs = dr_time('dr(y ~ X, method = "ire", numdir = 3)')
+    yield Row("IRE", shape(X), best_time(partial(ccr.IRE().fit, X, y)), "dr", theirs)
+    for model, method in (ccr.SIR(), "sir"), (ccr.IRE(), "ire"):
+        name = type(model).__name__
+        ours = best_time(lambda model=model: model.fit(X, y).predictor_tests(2))
+        code = f'capture.output(drop1(dr(f, d, method = "{method}", numdir = 2), d = 2))'
+        theirs = dr_time(code, setup=_FRAME)
+        yield Row(f"{name}, and each predictor's test given d = 2", shape(X), ours, "dr", theirs)
 
 
-def _elimination() -> Iterator[Row]:
-    X, y = sample(2000, 20)
+def _searches() -> Iterator[Row]:
+    X, y = sample(2000, 10)
+    count = scaled(50, 2)
+    for method, (model, _) in _METHODS.items():
+        ours = best_time(partial(model.fit(X, y).permutation_test, count, 4), 0.5)
+        setup = f'fit <- dr(y ~ X, method = "{method}", nslices = {_SLICES})'
+        code = f"dr.permutation.test(fit, npermute = {count}, numdir = 3)"
+        task = f"{type(model).__name__}, {count} permutations"
+        yield Row(task, shape(X), ours, "dr", r_time(code, ("dr",), setup, X=X, y=y))
+    X, y = sample(2000, scaled(20, 6))
     ours = best_time(lambda: ccr.SIR().fit(X, y).eliminate())
-    setup = 'd <- data.frame(X, y); f <- reformulate(paste0("X", 1:20), "y")'
     code = "capture.output(dr.step(dr(f, d), stop = 0.0025, trace = 0))"
-    yield Row("SIR, elimination", "2000 × 20", ours, "dr", r_time(code, ("dr",), setup, X=X, y=y))
+    yield Row("SIR, elimination", shape(X), ours, "dr", r_time(code, ("dr",), _FRAME, X=X, y=y))

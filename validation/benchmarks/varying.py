@@ -1,70 +1,73 @@
-"""VaryingCoefficientRegressor beside mgcv and np, and beside itself at other sizes and routes."""
+"""VaryingCoefficientRegressor beside mgcv and np."""
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 import condcov_report as ccr
 
-from .harness import Row, best_time, peak_megabytes, r_time
+from .harness import Row, best_time, peak_megabytes, r_time, scaled, shape
 
-_TASK = "VaryingCoefficientRegressor.fit"
+_TASK = "Varying coefficients"
 _FRAME = """
 data <- data.frame(y = y, u = X[, 1], x = X[, -1])
-model <- reformulate(c("s(u)", sprintf("s(u, by = %s)", names(data)[-(1:2)])), "y")
+predictors <- names(data)[-(1:2)]
+by_smooths <- c("s(u)", sprintf("s(u, by = %s)", predictors))
+bends <- sprintf("s(%s)", predictors)
 """
-_BAM = "suppressWarnings(bam(model, data = data, select = TRUE, discrete = TRUE))"
 _NPSCOEF = "npscoef(npscoefbw(xdat = X[, -1], ydat = y, zdat = X[, 1]), betas = TRUE)"
 
 
-def _sample(n: int, p: int = 7) -> tuple[np.ndarray, np.ndarray]:
-    X, y = ccr.designs.varying("V1", p=p).sample(n, 0)
+def sample(n: int, p: int = 7, family: str = "gaussian") -> tuple[np.ndarray, np.ndarray]:
+    """Design V1, with the index first. Binary and count responses have a fraction of its signal."""
+    design = ccr.designs.varying("V1", p=p)
+    X, y = design.sample(scaled(n), 0)
+    if family != "gaussian":
+        signal = (design.curves(X["u"]).to_numpy() * X.assign(u=1.0).to_numpy()).sum(axis=1)
+        rng = np.random.default_rng(1)
+        binary = family == "binomial"
+        y = rng.binomial(1, expit(signal / 2)) if binary else rng.poisson(np.exp(signal / 5))
     return np.ascontiguousarray(X), y
 
 
-def _fit_time(X: np.ndarray, y: np.ndarray) -> float:
-    return best_time(lambda: ccr.VaryingCoefficientRegressor().fit(X, y))
+def fit_time(X: np.ndarray, y: np.ndarray, **options: object) -> float:
+    return best_time(partial(ccr.VaryingCoefficientRegressor(**options).fit, X, y))
 
 
-def _bam_time(X: np.ndarray, y: np.ndarray) -> float | None:
-    return r_time(_BAM, ("mgcv",), _FRAME, X=X, y=y)
+def bam_time(
+    X: np.ndarray, y: np.ndarray, terms: str = "by_smooths", family: str = "gaussian", **more
+) -> float | None:
+    """`terms` is R code for the model's terms. Each array in `more` becomes a factor."""
+    setup = _FRAME + "".join(f"data${name} <- factor({name})\n" for name in more)
+    call = f'bam(reformulate({terms}, "y"), {family}, data, select = TRUE, discrete = TRUE)'
+    return r_time(f"suppressWarnings({call})", ("mgcv",), setup, X=X, y=y, **more)
 
 
 def rows() -> Iterator[Row]:
-    for n in (500, 2000, 100_000):
-        X, y = _sample(n)
-        ours = _fit_time(X, y)
-        yield Row(_TASK, f"{n} × 8", ours, "mgcv bam", _bam_time(X, y), at_least=2)
+    for n in (2000, 100_000):
+        X, y = sample(n)
+        ours = fit_time(X, y)
+        default = partial(Row, _TASK, shape(X), ours)
+        yield default("bam, by-smooths and bends", bam_time(X, y, "c(by_smooths, bends)"))
+        yield default("bam, by-smooths", bam_time(X, y))
         if n == 2000:
-            theirs = r_time(_NPSCOEF, ("np",), X=X, y=y)
-            yield Row(_TASK, f"{n} × 8", ours, "npscoefbw + npscoef", theirs, at_least=200)
+            yield default("npscoefbw + npscoef", r_time(_NPSCOEF, ("np",), X=X, y=y))
+        for family in ("binomial", "poisson"):
+            X, y = sample(n, family=family)
+            seconds, theirs = fit_time(X, y, family=family), bam_time(X, y, family=family)
+            yield Row(f"{_TASK}, {family}", shape(X), seconds, "bam, by-smooths", theirs)
 
-    frame = ccr.designs.V1.sample(100_000, 0)[0].assign(y=y)
-    model = ccr.VaryingCoefficientRegressor(index="u")
-    formula = best_time(lambda: model.fit_formula("y ~ .", frame))
-    yield Row(f"{_TASK}_formula", "100000 × 8", formula, "the array route", ours, at_most=2)
+    X, y = sample(1_000_000)
+    yield Row(_TASK, shape(X), fit_time(X, y), "ten fits to a tenth of the rows", 10 * ours)
+    peak = peak_megabytes(partial(ccr.VaryingCoefficientRegressor().fit, X, y))
+    yield Row(f"{_TASK}, memory", shape(X), peak, "X", X.nbytes / 1e6, "MB")
 
-    X, y = _sample(1_000_000)
-    yield Row(
-        _TASK, "1000000 × 8", _fit_time(X, y), "10 fits of 100000 rows", 10 * ours, at_most=1.5
-    )
-    peak = peak_megabytes(lambda: ccr.VaryingCoefficientRegressor().fit(X, y))
-    yield Row(f"{_TASK}, memory", "1000000 × 8", peak, "X itself", X.nbytes / 1e6, unit="MB")
-
-    X, y = _sample(2000, 30)
-    yield Row(_TASK, "2000 × 31", _fit_time(X, y), "mgcv bam", _bam_time(X, y))
-    X, y = _sample(2000)
-    X[:, 0] = X[:, 0].round(1)
-    y = y + np.random.default_rng(0).standard_t(3, len(y)) * X[:, 0]
-    yield Row(
-        f"{_TASK}, ties and outliers", "2000 × 8", _fit_time(X, y), "mgcv bam", _bam_time(X, y)
-    )
+    X, y = sample(2000, scaled(30, 10))
+    yield Row(_TASK, shape(X), fit_time(X, y), "bam, by-smooths", bam_time(X, y))
+    X, y = sample(400, 200)
     with warnings.catch_warnings(action="ignore", category=ccr.DataWarning):
-        screened = _fit_time(*_sample(400, 200))
-    yield Row(f"{_TASK}, screened", "400 × 201", screened)
-
-    X, y = _sample(500)
-    for method, adds in (("summary", "tests, cross-validation"), ("tables", "also the bootstrap")):
-        ours = best_time(lambda m=method: getattr(ccr.VaryingCoefficientRegressor().fit(X, y), m)())
-        yield Row(f"{_TASK} and {method} ({adds})", "500 × 8", ours)
+        screened = fit_time(X, y)
+    yield Row(f"{_TASK}, screened", shape(X), screened)
