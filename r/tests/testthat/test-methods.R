@@ -1,0 +1,88 @@
+pdf(NULL)
+
+fitters <- Filter(
+  function(f) "formula" %in% names(formals(f))[1],
+  mget(getNamespaceExports("condcovreport"), asNamespace("condcovreport"), inherits = TRUE)
+)
+
+test_that("every estimator of the Python package has a function", {
+  estimators <- reticulate::import("condcov_report.registry")$ESTIMATORS
+  expect_setequal(vapply(fitters, function(f) environment(f)$estimator, ""), unlist(estimators))
+})
+
+for (name in names(fitters)) {
+  test_that(paste(name, "answers the generics with plain objects"), {
+    formula <- if (name == "ccr_direction_classifier") cut(y, 3) ~ a + b + k else y ~ a + b + k
+    options <- switch(name,
+      ccr_varying = list(index = ~id, n_bootstrap = 0),
+      ccr_time_series_sir = list(lags = 1, n_components = 1),
+      ccr_covariance = list(),
+      list(n_components = 1)
+    )
+    fit <- do.call(name, c(list(formula, gaps), options))
+    expect_output(print(fit), "a \\+ b \\+ k")
+    expect_output(print(summary(fit)), "Missing values")
+    for (table in list(tidy(fit), glance(fit))) expect_identical(class(table), "data.frame")
+    expect_true(all(c("term", "estimate") %in% names(tidy(fit))))
+    expect_equal(glance(fit)$nobs, nobs(fit))
+    expect_true(is.matrix(coef(fit)) && is.double(coef(fit)))
+    expect_true(is_plain(list(summary(fit), tidy(fit), glance(fit), coef(fit), plot(fit))))
+    if (name != "ccr_covariance") {
+      predicted <- as.matrix(predict(fit, gaps))
+      expect_equal(dim(predicted), c(n, 1))
+      expect_true(all(is.na(predicted[1:3, ])) && !anyNA(predicted[10:n, ]))
+    }
+  })
+}
+
+test_that("constant effects are those of lm, and dates serve as an index", {
+  constant <- c("(Intercept)" = "constant", a = "constant", k = "constant")
+  names(constant)[1] <- names(ccr_varying(y ~ a + k, d, index = "b")$structure)[1]
+  fit <- ccr_varying(y ~ a + k, d, index = ~day, structure = constant, bends = FALSE)
+  linear <- lm(y ~ a + k, d)
+  expect_equal(tidy(fit)$estimate, unname(coef(linear)))
+  expect_equal(fitted(fit), fitted(linear))
+  expect_equal(residuals(fit), residuals(linear))
+  expect_equal(sqrt(diag(vcov(fit))), tidy(fit)$std.error, ignore_attr = TRUE)
+  days <- as.Date(c("2020-02-01", "2020-05-01"))
+  expect_equal(rownames(coef(fit, at = days)), format(days))
+})
+
+test_that("effects and contrasts find the planted curve", {
+  fit <- ccr_varying(y ~ a + k + flag, d, index = ~b, focus = ~flag, cluster = ~id)
+  expect_equal(fit$structure[c("a", "flag")], c(a = "constant", flag = "varying"))
+  expect_equal(subset(effects(fit), term == "a")$estimate, 2, tolerance = 0.05)
+  expect_equal(ccr_contrast(fit, "flag", 0.4, 0.9)$estimate, 2 * (sin(3.6) - sin(1.6)), tolerance = 0.2)
+  bounds <- predict(fit, d, interval = TRUE, level = 0.9)
+  expect_equal(mean(bounds[, "lwr"] < d$y & d$y < bounds[, "upr"]), 0.9, tolerance = 0.08)
+})
+
+test_that("a classifier gives factors and probabilities", {
+  d$size <- cut(d$y, 3, c("small", "medium", "large"))
+  fit <- ccr_direction_classifier(size ~ a + k, d, n_components = 1)
+  expect_setequal(levels(predict(fit)), levels(d$size))
+  expect_gt(mean(as.character(predict(fit)) == d$size), 0.7)
+  expect_equal(rowSums(predict(fit, d[1:3, ], type = "prob")), c(`1` = 1, `2` = 1, `3` = 1))
+})
+
+test_that("a fit survives saveRDS and update, and shows its Python members", {
+  fit <- ccr_sir(y ~ ., d[c("y", "a", "b", "k")], n_slices = 5)
+  restored <- unserialize(serialize(fit, NULL))
+  expect_equal(predict(restored, d), predict(fit, d))
+  expect_equal(rownames(coef(update(fit, . ~ . - b))), c("a", "k"))
+  expect_equal(fit$n_slices, 5)
+  smaller <- fit$eliminate(1e-20, keep = "b")$refit()
+  expect_setequal(rownames(coef(smaller)), c("a", "b"))
+  expect_equal(nrow(predict(smaller, d)), n)
+  expect_error(fit$eigenvalue, "eigenvalues", class = "ccr_input_error")
+})
+
+test_that("one function writes the report", {
+  fit <- ccr_sir(y ~ a + b, d)
+  paths <- tempfile(fileext = c(".html", ".rds"))
+  ccr_report(mine = fit, title = "Pi\u00e8ces", diagnostics = FALSE, file = paths)
+  expect_true(any(grepl("Pi\u00e8ces", readLines(paths[1], encoding = "UTF-8", warn = FALSE))))
+  expect_equal(readRDS(paths[2])$mine$loadings$estimate, ccr_tables(fit)$loadings$estimate)
+  expect_gt(file.size(plot(fit, "scree", file = tempfile(fileext = ".pdf"))), 1000)
+  expect_true(is_plain(summary(ccr_diagnostics(fit))))
+})
