@@ -13,7 +13,7 @@ from .design import Positions, Roles, TableDesign, WidthCheck
 from .formula import Expression, Formula, Term, parse_formula, variables_of
 from .model_data import ModelData, check_roles
 from .notes import count_missing, departures_from_r
-from .redundancy import constant_columns, probe
+from .redundancy import clearly_varies, constant_columns, probe
 from .reticulate import formula_text, with_missing
 
 # Each column that is no predictor, by name or position: {"index": "age"}.
@@ -52,8 +52,7 @@ def from_frame(
     _require_rows(len(frame))
     variables = design.evaluate(frame)
     coded = design.code(variables, check)
-    data = _checked(*coded, design, variables.role_columns(), *response, weights)
-    return _noting(data, left_out=left_out)
+    return _checked(*coded, design, variables.role_columns(), *response, weights, left_out=left_out)
 
 
 def from_formula(
@@ -101,9 +100,14 @@ def from_formula(
     notes += departures_from_r(frame, used, parsed.removed, ~absent)
 
     coded, y = design.code(variables, check), (response.values().copy(), parsed.response.name)
-    data = _checked(*coded, design, variables.role_columns(), *y, weights, variables.rows)
-    facts = {"missing": missing, "formula": text, "intercept": design.intercept}
-    return _noting(data, left_out=left_out, n_given=len(frame), notes=tuple(notes), **facts)
+    facts: dict[str, Any] = {
+        "missing": missing,
+        "left_out": left_out,
+        "notes": tuple(notes),
+        "formula": text,
+    }
+    facts |= {"n_given": len(frame), "intercept": design.intercept}
+    return _checked(*coded, design, variables.role_columns(), *y, weights, variables.rows, **facts)
 
 
 def _design_of(
@@ -125,16 +129,15 @@ def _design_of(
     return TableDesign(terms, roles, intercept, parsed.offsets, parsed.response, margins), left_out
 
 
-def _noting(data: ModelData, **facts: Any) -> ModelData:
-    noted = replace(data, **facts)
-    vars(noted)["mean"] = data.mean  # It took a pass over X, and none of these facts alters it.
-    return noted
-
-
 def _unusable(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, str]:
     # One look at the first row and the types clears most columns of a wide table.
-    numeric = np.array([kind.kind in "biuf" for kind in frame.dtypes], dtype=bool)
-    cleared = set(frame.columns[numeric & frame.iloc[:1].notna().to_numpy().any(axis=0)])
+    columns, types = frame.columns.tolist(), frame.dtypes.tolist()
+    empty = pd.isna(frame[:1].to_numpy()).all(axis=0)
+    cleared = {
+        name
+        for name, kind, absent in zip(columns, types, empty.tolist(), strict=True)
+        if kind.kind in "biuf" and not absent
+    }
     reasons = {name: kinds.why_unusable(frame[name], name) for name in names if name not in cleared}
     return {name: reason for name, reason in reasons.items() if reason}
 
@@ -192,7 +195,9 @@ def _checked(
     response: str,
     weights: Any,
     rows: np.ndarray | None = None,
+    **facts: Any,
 ) -> ModelData:
+    """`facts` are further fields of the result."""
     n, p = X.shape
     _require_rows(n)
     levels = None
@@ -204,28 +209,38 @@ def _checked(
             )
         levels, y = list(y.categories), np.where(y.codes < 0, np.nan, y.codes)
     y = y[:, 0] if y.shape[1:] == (1,) else y
-    kinds.check_finite(y, [response] * y[0].size, rows)
+    varies = y.ndim == 1 and clearly_varies(y)
+    if not varies:
+        kinds.check_finite(y, [response] * y[0].size, rows)
     check_roles(roles, rows)
     if len(set(names)) < p:
         twice = names[int(pd.Index(names).duplicated().argmax())]
         raise InputError(f"Two columns of the model are both named {twice!r}. Rename one of them.")
-    data = ModelData(X, y, response, names, term_of, design, names, np.arange(p), n, rows, levels)
-    data = replace(data, roles=roles)
+    facts = {"n_given": n, "used": rows, "levels": levels, "roles": roles} | facts
+    data = ModelData(X, y, response, names, term_of, design, names, np.arange(p), **facts)
     if weights is not None or "sampling_weights" in roles:
         data = _weighted(data, weights)
-    if p and not np.isfinite(data.mean).all():
-        kinds.check_finite(data.X, names, data.rows)
-    if len(constant_columns(data.y.reshape(data.n, -1))):
+    if p:
+        _check_sizes(data)
+    if not (varies and data.n == n) and len(constant_columns(data.y.reshape(data.n, -1))):
         raise InputError(
             f"The response {response!r} is constant (one class), so there is nothing to explain."
         )
-    if p:
-        size = np.maximum(np.abs(data.mean), np.abs(probe(data.X, 32)).max(axis=0))
-        extreme = ~(size < _EXTREME) | ((size > 0) & (size < 1 / _EXTREME))
-        if extreme.any():
-            name = names[int(extreme.argmax())]
-            raise InputError(f"{name!r} has values too large or too small to square. Rescale it.")
     return data
+
+
+def _check_sizes(data: ModelData) -> None:
+    """Refuse a column that is not finite, or whose fourth powers would not be."""
+    means, some = np.abs(data.mean), np.abs(probe(data.X, 32))
+    if means.min() > 1 / _EXTREME and means.max() < _EXTREME and some.max() < _EXTREME:
+        return
+    if not np.isfinite(means).all():
+        kinds.check_finite(data.X, data.columns, data.rows)
+    size = np.maximum(means, some.max(axis=0))
+    extreme = ~(size < _EXTREME) | ((size > 0) & (size < 1 / _EXTREME))
+    if extreme.any():
+        name = data.columns[int(extreme.argmax())]
+        raise InputError(f"{name!r} has values too large or too small to square. Rescale it.")
 
 
 def _weighted(data: ModelData, repeats: Any) -> ModelData:

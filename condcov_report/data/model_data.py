@@ -14,6 +14,8 @@ from .design import PREDICTING_ROLES, Positions, Roles, TableDesign
 
 # The most predictors for which a p × p matrix is formed.
 MAX_DENSE = 5000
+# Up to this n p², the covariance, which most fits need anyway, is the quickest check of the columns.
+_SMALL_PRODUCTS = 2**21
 # Where new data has these roles, no row may lack them.
 _PLACING_ROLES = (*PREDICTING_ROLES, "time")
 
@@ -125,6 +127,10 @@ class ModelData:
 
     def usable(self, collinear: bool = True) -> "ModelData":
         """The data less constant and duplicated columns, and collinear ones where n > p + 1."""
+        small = 0 < self.p < self.n and self.n * self.p**2 <= _SMALL_PRODUCTS
+        quick = small and collinear and self.weights is None
+        if quick and redundancy.clearly_independent(self.mean, self.covariance):
+            return self
         flat = redundancy.constant_columns(self.X).tolist()
         data = self.without(
             {j: "it is constant" for j in flat if self.intercept or not self.X[0, j]}

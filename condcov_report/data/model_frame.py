@@ -11,6 +11,7 @@ from .formula import Expression, Vector
 
 # pandas hands over a column in about the time in which it copies this many rows of one.
 _ROWS_FOR_A_COLUMN = 2000
+_COLUMNS_FOR_A_SELECTION = 20  # And it selects several in the time of this many single ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +93,12 @@ def _block(frame: pd.DataFrame, variables: Sequence[Expression]) -> np.ndarray |
     # Many short columns are converted faster whole, and long ones are not worth a second copy.
     if not len(names) == len(variables) > len(frame) // _ROWS_FOR_A_COLUMN:
         return None
-    numbers = frame if names == frame.columns.tolist() else frame[names]
+    whole = names == frame.columns.tolist()
+    if not whole and len(names) < _COLUMNS_FOR_A_SELECTION:
+        return None
+    numbers = frame if whole else frame[names]
     if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in numbers.dtypes.tolist()):
-        return numbers.to_numpy(dtype=np.float64, copy=numbers is frame)
+        return numbers.to_numpy(dtype=np.float64, copy=whole)
     return None
 
 

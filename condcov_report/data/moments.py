@@ -6,9 +6,15 @@ import numpy as np
 
 from ..threads import blocks, map_tasks, split_rows, sum_blocks, total
 
+_SMALL = 2**14  # So few values take less time than dividing them into tasks and blocks.
+_ONES = np.ones(_SMALL)
+
 
 def column_means(X: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Shape (p,). Not finite wherever a column holds a value that is not."""
+    if weights is None and 0 < X.size <= _SMALL:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return _ONES[: len(X)] @ X / len(X)
     tasks = split_rows(*X.shape)
     ones = np.ones(len(X) // len(tasks) + 1)
 
@@ -29,7 +35,7 @@ def scatter(X: np.ndarray, centre: np.ndarray, weights: np.ndarray | None = None
             block *= np.sqrt(weights[rows])[:, None]
         return block.T @ block
 
-    return sum_blocks(work, *X.shape)
+    return work(slice(None)) if X.size <= _SMALL else sum_blocks(work, *X.shape)
 
 
 def squares(X: np.ndarray, centre: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

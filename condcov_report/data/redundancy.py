@@ -9,11 +9,25 @@ from scipy.linalg import lapack, solve_triangular
 # A column is collinear when the earlier ones leave less than this share of its variance.
 TOLERANCE = 1e-11
 _CLEAR = 1e-6  # A share that settles the matter on a few rows alone.
+_SPREAD = 1e-9  # A spread of this share of a column's size is more than its mean's rounding.
 
 
 def probe(X: np.ndarray, size: int) -> np.ndarray:
     """About `size` evenly spaced rows. What varies freely in them does so in all rows."""
     return X[:: max(1, len(X) // size)]
+
+
+def clearly_varies(values: np.ndarray) -> bool:
+    """True only for finite values that are not constant. It takes two passes and no array."""
+    low, high = float(values.min()), float(values.max())
+    return _SPREAD * max(high, -low) < high - low
+
+
+def clearly_independent(mean: np.ndarray, covariance: np.ndarray) -> bool:
+    """True only if no column is constant, duplicated or collinear, by one Cholesky factor."""
+    factor, failed = lapack.dpotrf(covariance)
+    floor = TOLERANCE * covariance.diagonal() + np.square(_SPREAD * mean)
+    return not failed and bool((np.square(factor.diagonal()) > floor).all())
 
 
 def constant_columns(X: np.ndarray) -> np.ndarray:

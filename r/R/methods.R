@@ -50,7 +50,7 @@ tidy.ccr_fit <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
 
 glance.ccr_fit <- function(x, ...) {
   table <- with_dots(method(x, "glance"))
-  stats::setNames(table, sub("^n\\.obs$", "nobs", names(table)))
+  stats::setNames(table, sub("^n(\\.obs)?$", "nobs", names(table)))
 }
 
 coef.ccr_fit <- function(object, ...) {
@@ -63,22 +63,23 @@ coef.ccr_fit <- function(object, ...) {
 
 direction_names <- function(columns) sprintf("direction_%d", seq_len(ncol(columns)))
 
-predict.ccr_fit <- function(object, newdata = NULL, type = NULL, interval = FALSE, level = 0.95, ...) {
+predict.ccr_fit <- function(object, newdata = NULL, type = NULL,
+                            interval = c("none", "confidence", "prediction"), level = 0.95, ...) {
   classifies <- has(object, "predict_proba")
   types <- c(response = "predict", class = "predict", prob = "predict_proba", scores = "transform")
   types <- types[types %in% .DollarNames(object) & names(types) != if (classifies) "response" else "class"]
   if (!length(types)) refuse("A ", object$kind, " makes no predictions.")
   type <- match.arg(type, names(types))
-  if (is.character(interval)) refuse("interval is TRUE, for prediction intervals, or FALSE.")
-  if (interval && type != "response") refuse("Intervals are for type = \"response\".")
+  interval <- match.arg(interval)
+  if (interval != "none" && type != "response") refuse("Intervals are for type = \"response\".")
 
   data <- if (is.null(newdata)) object$data else as.data.frame(newdata, optional = TRUE)
   given <- data[names(data) %in% names(object$data)]
   result <- method(object, types[[type]], given, ...)
-  if (interval) {
-    bounds <- method(object, "predict_interval", given, level)
-    ends <- vapply(c("low$", "high$"), grep, 1L, x = names(bounds))
-    result <- cbind(fit = result, lwr = bounds[[ends[1]]], upr = bounds[[ends[2]]])
+  if (interval != "none") {
+    ends <- paste0(substr(interval, 1, 4), c("_low", "_high"))
+    bounds <- method(object, "predict_interval", given, level, ...)[ends]
+    result <- cbind(fit = result, lwr = bounds[[1]], upr = bounds[[2]])
   }
   if (type == "class") result <- factor(result, object$classes)
   if (type == "prob") colnames(result) <- object$classes

@@ -27,7 +27,8 @@
 \method{summary}{ccr_result}(object, ...)
 \method{print}{ccr_summary}(x, digits = 4, rows = 30, ...)
 \method{coef}{ccr_fit}(object, ...)
-\method{predict}{ccr_fit}(object, newdata = NULL, type = NULL, interval = FALSE, level = 0.95, ...)
+\method{predict}{ccr_fit}(object, newdata = NULL, type = NULL, 
+  interval = c("none", "confidence", "prediction"), level = 0.95, ...)
 \method{fitted}{ccr_fit}(object, ...)
 \method{residuals}{ccr_fit}(object, ...)
 \method{nobs}{ccr_fit}(object, ...)
@@ -47,7 +48,7 @@ ccr_tables(x)
   \item{newdata}{A data frame. Incomplete rows get \code{NA}. By default, the fitted rows.}
   \item{type}{\code{"response"} for regressors, \code{"class"} or \code{"prob"} for the classifier,
     and \code{"scores"} for any model of directions. The default is the first that applies.}
-  \item{interval}{Whether to add prediction intervals.}
+  \item{interval}{Whether to add an interval for the mean, or for a new response.}
   \item{level, conf.level}{The intervals' level.}
   \item{conf.int}{Whether to keep the intervals' columns.}
   \item{scope}{The terms to show, as text or a one-sided formula. By default, all.}

@@ -12,15 +12,16 @@ test_that("every estimator of the Python package has a function", {
 
 for (name in names(fitters)) {
   test_that(paste(name, "answers the generics with plain objects"), {
-    formula <- if (name == "ccr_direction_classifier") cut(y, 3) ~ a + b + k else y ~ a + b + k
+    formula <- if (name == "ccr_direction_classifier") cut(y, 3) ~ . else y ~ .
+    formula[[3]] <- quote(a + k + flag)
     options <- switch(name,
-      ccr_varying = list(index = ~id, n_bootstrap = 0),
+      ccr_varying = list(index = ~b),
       ccr_time_series_sir = list(lags = 1, n_components = 1),
       ccr_covariance = list(),
       list(n_components = 1)
     )
     fit <- do.call(name, c(list(formula, gaps), options))
-    expect_output(print(fit), "a \\+ b \\+ k")
+    expect_output(print(fit), "~ a + k + flag", fixed = TRUE)
     expect_output(print(summary(fit)), "Missing values")
     for (table in list(tidy(fit), glance(fit))) expect_identical(class(table), "data.frame")
     expect_true(all(c("term", "estimate") %in% names(tidy(fit))))
@@ -30,14 +31,13 @@ for (name in names(fitters)) {
     if (name != "ccr_covariance") {
       predicted <- as.matrix(predict(fit, gaps))
       expect_equal(dim(predicted), c(n, 1))
-      expect_true(all(is.na(predicted[1:3, ])) && !anyNA(predicted[10:n, ]))
+      expect_true(all(is.na(predicted[c(1, 3, 4), ])) && !anyNA(predicted[10:n, ]))
     }
   })
 }
 
 test_that("constant effects are those of lm, and dates serve as an index", {
-  constant <- c("(Intercept)" = "constant", a = "constant", k = "constant")
-  names(constant)[1] <- names(ccr_varying(y ~ a + k, d, index = "b")$structure)[1]
+  constant <- c(Intercept = "constant", a = "constant", k = "constant")
   fit <- ccr_varying(y ~ a + k, d, index = ~day, structure = constant, bends = FALSE)
   linear <- lm(y ~ a + k, d)
   expect_equal(tidy(fit)$estimate, unname(coef(linear)))
@@ -53,7 +53,7 @@ test_that("effects and contrasts find the planted curve", {
   expect_equal(fit$structure[c("a", "flag")], c(a = "constant", flag = "varying"))
   expect_equal(subset(effects(fit), term == "a")$estimate, 2, tolerance = 0.05)
   expect_equal(ccr_contrast(fit, "flag", 0.4, 0.9)$estimate, 2 * (sin(3.6) - sin(1.6)), tolerance = 0.2)
-  bounds <- predict(fit, d, interval = TRUE, level = 0.9)
+  bounds <- predict(fit, d, interval = "prediction", level = 0.9)
   expect_equal(mean(bounds[, "lwr"] < d$y & d$y < bounds[, "upr"]), 0.9, tolerance = 0.08)
 })
 
