@@ -133,7 +133,8 @@ _BRANCHES = {
         <text> %in% c(<label>, "ant", NA) ; <number> %in% c(NA, 2) ; !age %in% 30:50 ; k %in% h
         <date> %in% as.Date(c(<day>, <day>)) ; day %in% c(<day>, <day>) ; k %in% c("1", "10")
         is.na(<any>) ; is.finite(<number>) ; as.logical(<number>) ; <logical> <equal> <truth>
-        ifelse(<logical>, <truth>, <logical>)"""
+        ifelse(<logical>, <truth>, <logical>) ; cbind(<logical>) ; <number> == "100000"
+        round(<date>) == <day> ; <date> %in% <constant>"""
     ),
     "factor": _rule(
         """factor(k) ; factor(<logical>) ; factor(<factor>) ; factor(<text>) ; as.factor(<any>)
@@ -150,7 +151,7 @@ _BRANCHES = {
         cut(x.1, seq(0, 1.5, by = 0.3)) ; cut(b, seq(0, 5, length.out = 4), dig.lab = 2)
         cut(x.1, quantile(x.1, na.rm = TRUE), include = TRUE)
         cut(b, quantile(b, 0:3 / 3, na.rm = TRUE), c("lo", "mid", "hi"), TRUE)
-        cut(<number>, 3, ordered_result = TRUE)"""
+        cut(<number>, 3, ordered_result = TRUE) ; factor(k * 1e4) ; factor(<date>)"""
     ),
     "text": _rule(
         """ifelse(<logical>, "yes", "no") ; ifelse(<logical>, <text>, "other") ; as.character(<any>)

@@ -61,6 +61,8 @@ class Expression:
                     f"A formula cannot call {node.value!r}.{suggestion(node.value, known)} "
                     f"Its functions are {', '.join(known)}."
                 )
+            if node.package and node[:2] == ("call", "offset"):
+                raise InputError(f"R takes {name!r} for a predictor. Write offset() alone.")
             if node.kind == "constant" and node.value in available:
                 raise InputError(f"In {name!r}, write the column {node.value} between backticks.")
             if node.kind == "name" and not (contrasts and node in contrasts):  # noqa: SIM102
@@ -160,6 +162,7 @@ class Expression:
         return replace(
             result,
             per_row=any(value.per_row for value in rows),
+            respelt=result.labelled and any(value.respelt for value in (result, *given)),
             undefined=undefined and result.kind in ("number", "date"),
         )
 

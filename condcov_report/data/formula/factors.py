@@ -30,8 +30,15 @@ def _labels(x: Vector, name: str) -> list[str]:
     """An argument that lists labels, in its own order."""
     if x.per_row or x.missing().any():
         raise ValueError(f"{name} must be a list such as c('a', 'b'), without NA")
-    text = as_text(x)
-    return [text.levels[code] for code in text.codes]
+    factor = as_factor(x)
+    return [factor.levels[code] for code in factor.codes]
+
+
+def _matched(given: Vector, x: Vector, name: str) -> list[str]:
+    """An argument that lists values of x. Numbers match text only where R spells them alike."""
+    if given.labelled != x.labelled:
+        as_text(x if given.labelled else given)
+    return _labels(given, name)
 
 
 def _relabelled(x: Vector, labels: list[str]) -> Vector:
@@ -50,8 +57,8 @@ def _factor(
 ) -> Vector:
     # Whoever names what to exclude no longer excludes NA.
     factor = as_factor(x) if exclude is None else _add_na(x)
-    excluded = [] if exclude is None else _labels(exclude, "exclude")
-    listed = factor.used_levels() if levels is None else _labels(levels, "levels")
+    excluded = [] if exclude is None else _matched(exclude, x, "exclude")
+    listed = factor.used_levels() if levels is None else _matched(levels, x, "levels")
     listed = [level for level in listed if level not in excluded]
     if len(set(listed)) < len(listed):
         raise ValueError("a level is listed twice")

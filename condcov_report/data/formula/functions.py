@@ -4,6 +4,7 @@ A dot in an argument's name is an underscore here. A function whose first parame
 keeps there what it learns from the fit's data, for new data.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -33,6 +34,7 @@ from .vectors import (
 _DIGITS = 15  # The decimal digits that a double always holds.
 _MAX_EXPONENT = 308
 _MAX_INTEGER = 2**31 - 1
+_HEXADECIMAL = re.compile(r"\s*[-+]?0[xX]")
 _TRUTHS = dict.fromkeys(("TRUE", "true", "True", "T"), 1.0)
 _TRUTHS |= dict.fromkeys(("FALSE", "false", "False", "F"), 0.0)
 
@@ -125,6 +127,8 @@ def _cbind(*parts: Vector, **named: Vector) -> Vector:
     if parts and named:
         raise ValueError("name all of its columns, or none")
     columns = [*parts, *named.values()]
+    if len(columns) == 1 and columns[0].kind == "logical":
+        return columns[0]
     arrays = [numbers(part) for part in columns]
     rows = aligned(columns, [np.empty(len(array)) for array in arrays])
     (n,) = np.broadcast_shapes(*(row.shape for row in rows))
@@ -149,6 +153,8 @@ def _seq(
 
 def _as_numeric(x: Vector) -> Vector:
     x = single(x)
+    if x.kind == "text" and any(_HEXADECIMAL.match(level) for level in x.levels):
+        raise ValueError("it holds hexadecimal numbers")
     if x.unseen:
         raise ValueError(f"the fit did not have the level {x.levels[-1]!r}")
     return number(
@@ -230,7 +236,7 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     **bases.FUNCTIONS,
     **factors.FUNCTIONS,
     "I": lambda x: x,
-    "as.Date": lambda x: Vector("date", days(x)),
+    "as.Date": lambda x: Vector("date", np.floor(days(x))),
     "as.character": lambda x: as_text(x),
     "as.double": _as_numeric,
     "as.integer": _as_integer,

@@ -1,6 +1,7 @@
 """R's arithmetic, comparisons and three-valued logic."""
 
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from .vectors import (
+    DATE,
     Vector,
     aligned,
     as_text,
@@ -63,17 +65,9 @@ def _comparable(x: Vector, y: Vector) -> list[np.ndarray]:
     if not (x.labelled or y.labelled):
         return [x.data, y.data]
     for part, other in ((x, y), (y, x)):
-        if part.kind == "number":
-            _refuse_two_spellings(part, other)
+        if part.kind == "number" and any(re.fullmatch(DATE, level) for level in other.levels):
+            raise ValueError("it compares a date with what is a number, no longer a date")
     return [text.data for text in common_text(x, y)]
-
-
-def _refuse_two_spellings(x: Vector, text: Vector) -> None:
-    """R spells 100000 as "1e+05", and so finds it unequal to the label "100000"."""
-    for plain in as_text(x).levels:
-        short = np.format_float_scientific(float(plain), trim="-")
-        if len(short) < len(plain) and (plain in text.levels or short in text.levels):
-            raise ValueError(f"R spells {plain} as {short}. Compare text with text, in quotes")
 
 
 def _ranks(x: Vector, y: Vector) -> list[np.ndarray]:
@@ -108,6 +102,8 @@ def _connect(decisive: int, x: Vector, y: Vector) -> Vector:
 def _within(state: dict, x: Vector, table: Vector) -> Vector:
     """Never missing: a missing value is in a table that holds one."""
     table = state.setdefault("table", single(table))
+    if {x.kind, table.kind} in ({"date", "number"}, {"date", "logical"}):
+        raise ValueError("R matches no date with a number. Use as.Date() or as.numeric()")
     values, listed = _comparable(single(x), table)
     if table.missing().any() and any(p.undefined and p.missing().any() for p in (x, table)):
         raise ValueError("R does not match an undefined value (NaN) with NA. Use is.na()")

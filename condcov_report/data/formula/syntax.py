@@ -13,7 +13,7 @@ _TOKEN = re.compile(
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
       | (?P<other><<?-|->|&&|\|\||\|>|%(?!in%|/%|%)[^%]*%)
       | (?P<operator>%in%|%/%|%%|\*\*|[<>=!]=|[-+*/^:~(),<>=!&|])
-      | (?:(?:base|stats|splines)::)?(?P<name>(?:[\w.]|[^\x00-\x7f\s])+)
+      | (?P<package>(?:base|stats|splines)::)?(?P<name>(?:[\w.]|[^\x00-\x7f\s])+)
       | (?P<stray>\S)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -36,11 +36,13 @@ class Node(NamedTuple):
     end: int
     arguments: tuple["Node", ...] = ()
     keywords: tuple[str | None, ...] = ()  # each argument's name in a call
+    package: str | None = None  # as in splines::ns
 
     def meaning(self) -> Hashable:
         """What is equal for two spellings of one expression, such as `log( a )` and `log(a)`."""
         value = float(self.value) if self.kind == "number" else self.value
-        return self.kind, value, self.keywords, *(part.meaning() for part in self.arguments)
+        parts = (part.meaning() for part in self.arguments)
+        return self.kind, value, self.package, self.keywords, *parts
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, from left to right."""
@@ -81,7 +83,7 @@ def _tokens(source: str) -> Iterator[Node]:
             kind = "constant"
         elif kind != "name":
             value = value.removesuffix("L").replace("**", "^")
-        yield Node(kind, value, *match.span())
+        yield Node(kind, value, *match.span(), package=match["package"])
     yield Node("end", "", len(source), len(source))
 
 
@@ -147,4 +149,6 @@ class _Parser:
             keywords.append(keyword)
             arguments.append(self.expression())
         name, end = function.value.removeprefix("np."), self.expect(")").end
-        return Node("call", name, function.start, end, tuple(arguments), tuple(keywords))
+        return Node(
+            "call", name, function.start, end, tuple(arguments), tuple(keywords), function.package
+        )

@@ -11,6 +11,7 @@ from pandas.api import types
 from .. import columns
 
 Kind = Literal["logical", "number", "date", "text", "factor"]
+DATE = r"\d{4}[-/]\d\d?[-/]\d\d?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Vector:
     contrast: str | None = None  # as `C` set it
     unseen: int = 0  # how many of the last levels the fit's data did not have
     na_level: bool = False  # whether `addNA` made a level of the missing values
+    respelt: bool = False  # whether a level is a number that R spells otherwise, as 1e+05
     per_row: bool = False  # false for constants, such as c(1, 2) and mean(x)
     undefined: bool = False  # whether a NaN may stem from arithmetic, as in log(-1)
 
@@ -129,11 +131,11 @@ def days(x: Vector) -> np.ndarray:
     """Dates, from dates, numbers of days or text such as "2020-06-01"."""
     if not x.labelled:
         return x.data
-    written = pd.Series(x.levels, dtype=object).str.replace("/", "-")
-    dates = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
-    unread = dates.isna() | ~written.str.match(r"\d{4}-\d\d?-\d")
-    if unread.any():
-        raise ValueError(f"{x.levels[unread.argmax()]!r} is no date such as '2020-06-01'")
+    written = pd.Series(x.levels, dtype=object)
+    whole = written.where(written.str.fullmatch(DATE)).astype(str).str.replace("/", "-")
+    dates = pd.to_datetime(whole, format="%Y-%m-%d", errors="coerce")
+    if dates.isna().any():
+        raise ValueError(f"{x.levels[dates.isna().argmax()]!r} is no date such as '2020-06-01'")
     return x.lookup(np.asarray(columns.read_values(dates, "")))
 
 
@@ -148,14 +150,28 @@ def as_factor(x: Vector) -> Vector:
     if x.kind == "logical":
         labels = [("FALSE", "TRUE")[int(value)] for value in distinct]
     elif x.kind == "date":
-        labels = list(pd.to_datetime(distinct, unit="D").round("ms").astype(str))
+        if (distinct % 1).any():
+            raise ValueError("times of day make no labels. Use as.Date() or as.numeric()")
+        labels = list(distinct.astype("datetime64[D]").astype(str))
     factor = labelled("factor", codes, [columns.label(value) for value in labels])
-    return replace(factor, per_row=x.per_row)
+    respelt = x.kind == "number" and any(map(_shorter_with_exponent, factor.levels))
+    return replace(factor, per_row=x.per_row, respelt=respelt)
+
+
+def _shorter_with_exponent(numeral: str) -> bool:
+    return "000" in numeral and len(np.format_float_scientific(float(numeral), trim="-")) < len(
+        numeral
+    )
 
 
 def as_text(x: Vector) -> Vector:
     """Labels, with sorted levels."""
     factor = as_factor(x)
+    if factor.respelt:
+        raise ValueError(
+            "R spells numbers such as 100000 as 1e+05, which matches no text. "
+            "Match numbers with numbers, and text with text"
+        )
     return replace(labelled("text", factor.codes, factor.levels), per_row=x.per_row)
 
 
