@@ -14,7 +14,7 @@ from .design import PREDICTING_ROLES, Positions, Roles, TableDesign
 
 # The most predictors for which a p × p matrix is formed.
 MAX_DENSE = 5000
-# Up to this n p², the covariance, which most fits need anyway, is the quickest check of the columns.
+# Up to this n p², the covariance, which most fits need, is the quickest check of the columns.
 _SMALL_PRODUCTS = 2**21
 # Where new data has these roles, no row may lack them.
 _PLACING_ROLES = (*PREDICTING_ROLES, "time")

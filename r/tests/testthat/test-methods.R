@@ -20,7 +20,7 @@ for (name in names(fitters)) {
       ccr_covariance = list(),
       list(n_components = 1)
     )
-    fit <- do.call(name, c(list(formula, gaps), options))
+    fit <- suppressWarnings(do.call(name, c(list(formula, gaps), options)), classes = "ccr_warning")
     expect_output(print(fit), "~ a + k + flag", fixed = TRUE)
     expect_output(print(summary(fit)), "Missing values")
     for (table in list(tidy(fit), glance(fit))) expect_identical(class(table), "data.frame")
