@@ -36,10 +36,12 @@ def companions_of(results: Mapping[str, Any]) -> set[str]:
     """The inverse regressions that stand beside a forward regression of the same response."""
     models = models_of(results)
     led = {model.data_.response for model in models.values() if registry.is_a(model, *_FORWARD)}
+    picks = (found.rows for found in results.values() if registry.is_a(found, "Choices"))
+    unasked = {key for rows in picks for key, kind, _ in rows if kind == "SIR"}
     return {
         key
         for key, model in models.items()
-        if registry.is_a(model, *_COMPANIONS) and model.data_.response in led
+        if (registry.is_a(model, *_COMPANIONS) or key in unasked) and model.data_.response in led
     }
 
 

@@ -59,7 +59,7 @@ def listing(items: Iterable[str], most: int = 6, conjunction: str = "and") -> st
     """ "a, b and c", or "a, b and 7 more" past `most` items."""
     words = list(items)
     if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+        words = [*words[: most - 1], f"{amount(len(words) - most + 1)} more"]
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"

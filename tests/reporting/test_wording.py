@@ -35,7 +35,7 @@ def test_rounding_never_claims_all_or_nothing():
 
 def test_lists_and_counts_read_as_english():
     assert wording.listing("abc") == "a, b and c"
-    assert wording.listing("abcdefgh", most=3) == "a, b and 6 more"
+    assert wording.listing("abcdefgh", most=3) == "a, b and six more"
     assert [wording.count(n, "row") for n in (0, 1, 1200)] == ["no rows", "one row", "1,200 rows"]
 
 

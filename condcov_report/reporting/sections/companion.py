@@ -11,10 +11,9 @@ from . import covariance, directions, method_text
 
 def build(model: Any) -> Iterator[Section]:
     y, sigma = name(model.data_.response), math(r"\Sigma=\mathrm{Cov}(\mathrm{E}[X\mid Y])")
-    text = (
-        f"Inverse regression asks the reverse question: how the predictors' means move with {y}. "
-        f"The matrix {sigma} is the covariance of those means."
-    )
+    text = f"Inverse regression asks the reverse question: how the predictors' means move with {y}."
+    if hasattr(model, "covariance_"):
+        text += f" The matrix {sigma} is the covariance of those means."
     if hasattr(model, "n_components_"):
         text += (
             f" They move along {count(model.n_components_, 'direction')}. That need not be the "
@@ -27,6 +26,10 @@ def build(model: Any) -> Iterator[Section]:
         chosen = names(table["term"][table["selected"]], 8) or "no predictor"
         blocks.append(f"Its sparse form selects {chosen}.")
         yield Section("Sparse inverse regression", appendix=blocks)
+        return
+    if not hasattr(model, "covariance_"):
+        blocks += directions.dimension_table(model)
+        yield Section("Sliced inverse regression", appendix=blocks)
         return
     blocks.append(covariance.moving(model))
     blocks += covariance.overview(model, curves=False)

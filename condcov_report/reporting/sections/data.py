@@ -68,7 +68,7 @@ def _overview(data: Any) -> str:
         f", with {count(len(data.levels), 'class', 'classes')}" if data.levels is not None else ""
     )
     lagged_in = ", lags included" * (data is not _given(data))
-    coded = f", coded as {p:,} columns" if p != len(data.terms) else ""
+    coded = f", coded as {count(p, 'column')}" if p != len(data.terms) else ""
     verb = "is" if len(data.terms) == 1 else "are"
     text = (
         f"The response is {name(data.response)}{kind}. "

@@ -170,7 +170,7 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
     sentences = [f"{listing(clauses)}."] if clauses else []
     y = name(model.data_.response)
     first = "the direction" if d == 1 else "the first"
-    if parts and not sees_spread(model) and model.eigenvalues_[0] > 0:
+    if parts and model.data_.p > 1 and not sees_spread(model) and model.eigenvalues_[0] > 0:
         share = percent(min(model.eigenvalues_[0], 1))
         sentences.append(f"Of the variance along {first}, {share} lies in its mean given {y}.")
     if parts and model.data_.p > 1 and (angle := _angle(parts[0])) < _POOR_ANGLE:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...reduction.selection.base import MOST_COLUMNS_UNASKED
 from ..document import Block, Finding, Section, Table
-from ..wording import citation, count, math, name, names, number
+from ..wording import citation, count, name, names, number
 from . import hidden
 from .method_text import COOK_NI, LI_1992, is_a
 
@@ -64,12 +64,13 @@ def build(model: "TermSelection") -> Iterator[Section]:
         )
     )
     methods, references = _method(model)
+    how = f"({citation(references[0])})" if references else "in a forward regression"
     if "hidden_directions" in tables:
         methods, references = [*methods, hidden.METHOD], [*references, LI_1992]
-        blocks.insert(1, _symmetry(model))
+        blocks[1:1] = [] if _is_forward(model) else [_symmetry(model)]
     paragraph = (
-        f"Each predictor was tested given the others ({citation(references[0])}), and predictors "
-        f"were eliminated backwards until every p-value was at most {number(result.threshold, 2)}."
+        f"Each predictor was tested given the others {how}, and predictors were eliminated "
+        f"backwards until every p-value was at most {number(result.threshold, 2)}."
     )
     needs = {term: term in result.kept for term in table["term"]} if _is_forward(model) else {}
     findings = list(_findings(model))
@@ -84,7 +85,9 @@ def _is_forward(model: "TermSelection") -> bool:
 def _question(model: "TermSelection") -> str:
     y = name(model.data_.response)
     if _is_forward(model):
-        return f"a predictor tells anything about {y} that the others do not"
+        return (
+            f"a predictor tells anything about {y} that the others do not, in a forward regression"
+        )
     what = "spread" if is_a(model, "SAVE") else "mean"
     return f"the {what} of a predictor, adjusted linearly for the others, moves with {y}"
 
@@ -119,7 +122,9 @@ def _findings(model: "TermSelection") -> Iterator[Finding]:
     if total == 1:
         return
     if not _is_forward(model):
-        if kept:
+        if len(kept) == total:
+            yield Finding("matters", "Backward elimination keeps every predictor.")
+        elif kept:
             yield Finding(
                 "matters",
                 f"Of {count(total, 'predictor')}, backward elimination keeps {names(kept)}: "
@@ -156,6 +161,13 @@ def _method(model: "TermSelection") -> tuple[list[Block], list[str]]:
         f" Elimination's threshold is {model.alpha:g} over the number of predictors, so that the "
         f"chance of keeping any needless one is about {model.alpha:g}."
     )
+    if _is_forward(model):
+        text = (
+            f"The tests are those of a forward regression, {name('DirectionRegressor')} or "
+            f"{name('DirectionClassifier')}, on the same rows: Wald's, with a sandwich variance, "
+            "that a predictor's loadings are zero in every direction of that fit."
+        )
+        return [text + threshold], []
     opening = "A predictor's test regresses it on the others, and asks whether the residual"
     if is_a(model, "SAVE"):
         text = (
@@ -168,11 +180,8 @@ def _method(model: "TermSelection") -> tuple[list[Block], list[str]]:
         return [text + threshold], [COOK_NI]
     if is_a(model, "PHD"):
         scores = "the response, and its linear residuals times each predictor"
-    elif is_a(model, "SIR") or model.data_.levels is not None:
-        scores = "the indicators of the response's slices or groups"
     else:
-        cosines = math(r"\cos(\pi j u)/\sqrt{j}")
-        scores = f"eight functions {cosines} of the response's rank {math('u')}"
+        scores = "the indicators of the response's slices or groups"
     text = (
         f"{opening} is correlated with {scores} (after Cook, 2004). The p-value comes from a "
         "scaled χ² distribution with a robust variance."

@@ -53,8 +53,7 @@ def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
             f"{', …' * (len(at) > 4)})"
             for series, at in by_series.items()
         ]
-        verb = "moves" if len(parts) == 1 else "move"
-        text += f" Given the other terms, {listing(parts, 4)} clearly {verb} with it."
+        text += f" Given the rest, it clearly depends on {listing(parts, 4)}."
     yield Finding("matters", text)
 
 
