@@ -147,7 +147,15 @@ _ENTRIES = (
         method="a varying-coefficient model",
         sections=("varying",),
         figures=_figures(
-            "varying", "curves", "bends", "effects", "path", "stability", "residuals", "influence"
+            "varying",
+            "curves",
+            "trend",
+            "bends",
+            "effects",
+            "path",
+            "stability",
+            "residuals",
+            "influence",
         ),
         probe="diagnostics.probes:varying_probe",
         r_comparison="rbridge.varying:comparisons",

@@ -1,6 +1,7 @@
 """Figures of a varying-coefficient fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -46,15 +47,30 @@ def curves(
         chosen = _named(model, terms, list(bands), "a varying term")
     family, panels = model.specification_.outcome.family, []
     for column, title in zip(chosen, marks.labels(chosen, 26), strict=True):
-        band, ratio = bands[column], family.ratio is not None and column != INTERCEPT
+        band, kind = bands[column], "ratio" if family.ratio else "effect"
         label = family.ratio or f"Effect on {_response(model)}"
         if column == INTERCEPT:
+            kind = "level"
             label = _response(model) if family.linear else family.scale
         labels = title, marks.shorten(model.index_name_), label if family.linear else _upper(label)
         dates = is_date(model.data_.roles["index"])
-        draw = partial(_curve, band["index"], band, model.index_, labels, ratio, dates)
+        draw = partial(_curve, band["index"], band, model.index_, labels, kind, dates)
         panels.append(Panel(draw, *_size(len(chosen)), column))
     return panels
+
+
+def trend(model: "Model") -> list[Panel]:
+    """The mean response along the index, for average predictors."""
+    band, outcome = model.trend(), model.specification_.outcome
+    family = outcome.family
+    band[_LIMITS] = family.mean(band[_LIMITS].to_numpy())
+    label = _response(model) if family.linear else _upper(family.mean_name)
+    if family.name == "poisson" and outcome.offset is not None:
+        label = "Rate"
+    labels = "For average predictors", marks.shorten(model.index_name_), label
+    dates = is_date(model.data_.roles["index"])
+    draw = partial(_curve, band["index"], band, model.index_, labels, "level", dates)
+    return [Panel(draw, *_size(1), "the level of the response")]
 
 
 def curve_order(model: "Model", columns: list[str]) -> list[str]:
@@ -94,7 +110,7 @@ def bends(
                 bands[column],
                 values[column],
                 ("", name, label),
-                not family.linear,
+                "ratio" if family.ratio else "effect",
                 False,
             ),
             *_size(len(chosen)),
@@ -139,6 +155,12 @@ def _named(model: "Model", terms: Sequence[str], columns: list[str], kind: str) 
     return chosen
 
 
+def side_by_side(panels: list[Panel]) -> list[Panel]:
+    """Panels of curves, at the size that suits their number."""
+    width, height = _size(len(panels))
+    return [replace(panel, width=width, height=height) for panel in panels]
+
+
 def _size(count: int) -> tuple[float, float]:
     return (MEDIUM, 2.1) if count in (1, 2, 4) else (SMALL, 1.9)
 
@@ -157,7 +179,7 @@ def _curve(
     band: pd.DataFrame,
     rows: np.ndarray,
     labels: tuple[str, str, str],
-    ratio: bool,
+    kind: str,  # "level", "effect" or "ratio"
     dates: bool,
     ax: "Axes",
 ) -> None:
@@ -165,13 +187,13 @@ def _curve(
     marks.band(ax, at, lowest, highest, alpha=0.13)
     marks.band(ax, at, low, high)
     ax.plot(at, estimate, color=BLUE, marker="o" if len(at) <= 12 else None, markersize=3)
-    if labels[0] != INTERCEPT:
+    if kind != "level":
         marks.zero_line(ax)
     marks.rug(ax, rows)
     ax.set_title(labels[0], parse_math=False)
     ax.set_ylabel(labels[2], parse_math=False)
     _along(ax, labels[1], dates, whole=bool((rows == rows.round()).all()))
-    if ratio:
+    if kind == "ratio":
         _ratio_ticks(ax)
 
 

@@ -2,20 +2,29 @@
 
 import sys
 import warnings
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import Estimator, check_option, wald_table
+from ..base import Estimator, check_option
 from ..base.options import PROBABILITY
 from ..engine.families import Family
 from ..engine.terms.scales import rank_scale
 from ..errors import DataWarning, InputError, suggestion
 from ..threads import lazy, serial_blas
 from .averages import average_effects, with_ratios
-from .curves import tube_quantile
+from .combinations import (
+    BAND_COLUMNS,
+    Combination,
+    grid,
+    linear_part,
+    own_effect,
+    selected_coefficient,
+    stacked,
+    unselected_coefficient,
+)
 from .inputs import CONSTANT, VARYING, VERDICTS, column_names, index_values, term_names
 from .unselected import Averages, Shapes
 
@@ -25,42 +34,14 @@ if TYPE_CHECKING:
 
 FINDINGS = ("no clear effect", "constant", "varying")  # The verdicts, as a reader is shown them.
 
-_GRID_POINTS = 50
 _SLOPE_REACH = 0.05  # A slope is taken over this share of the rows on each side of its point.
-_BAND_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high", "band_low", "band_high"]
-
-
-class Combination(NamedTuple):
-    """Estimates, a root of their covariance, and their degrees of freedom."""
-
-    values: np.ndarray  # (m,)
-    errors: np.ndarray  # (m, r)
-    df: np.ndarray  # (m,)
-
-    def table(self, conf_level: float) -> pd.DataFrame:
-        errors = np.linalg.norm(self.errors, axis=1)
-        errors[errors == 0] = np.nan  # What a verdict set to zero was not estimated.
-        return pd.DataFrame(wald_table(self.values, errors, conf_level, self.df))
-
-    def length(self) -> float:
-        """Of the path that the standardised error traces on the sphere, from point to point."""
-        sizes = np.linalg.norm(self.errors, axis=1, keepdims=True)
-        on_sphere = self.errors / np.where(sizes > 0, sizes, 1.0)
-        return float(np.linalg.norm(np.diff(on_sphere, axis=0), axis=1).sum())
-
-    def banded(self, conf_level: float, length: float, df: float) -> pd.DataFrame:
-        """The table with a simultaneous band, for a whole curve of this length."""
-        table = self.table(conf_level)
-        reach = tube_quantile(np.array([length]), df, conf_level) * table["std_error"]
-        reach = np.maximum(reach, table["conf_high"] - self.values)
-        return table.assign(band_low=self.values - reach, band_high=self.values + reach)
 
 
 class VaryingEstimates(Estimator):
     """The estimates of `VaryingCoefficientRegressor`, all on the scale of its family's link.
 
-    A focus term's curve comes from a fit that selects nothing. So do the contrasts and slopes of
-    any predictor whose verdict is not "varying". Other curves take the verdicts as given.
+    A varying term's curve is the selected model's. For any other term that model has a flat line,
+    so its contrasts, and a focus term's curve, come from a fit that selects nothing.
     """
 
     specification_: "Specification"
@@ -98,17 +79,30 @@ class VaryingEstimates(Estimator):
         curve at once.
         """
         check_option("conf_level", conf_level, PROBABILITY)
-        index, names = self._points(at)[0], column_names(self.data_)
-        curves, focus = self.solution_.selected.curves, self._by_column(self.specification_.focus)
-        parts = []
-        for place in np.flatnonzero((self._column_verdicts() == VARYING) | focus):
-            length, df = curves.lengths[place], curves.residual_df
-            if focus[place]:
-                whole = self._combine(place, self._points(None)[0], unselected=True)
-                length, df = whole.length(), float(np.median(whole.df))
-            table = self._combine(place, index, focus[place]).banded(conf_level, length, df)
-            parts.append(table.assign(term=names[place], index=index))
-        return _stacked(parts, ["term", "index", *_BAND_COLUMNS])
+        index, names, parts = self._points(at)[0], column_names(self.data_), []
+        whole = grid(self.specification_.index)
+        for place in self._curved():
+            curve = self._coefficient(place, whole, self._unselected()[place])
+            shown = (
+                curve if at is None else self._coefficient(place, index, self._unselected()[place])
+            )
+            parts.append(shown.banded(curve, conf_level).assign(term=names[place], index=index))
+        return stacked(parts, ["term", "index", *BAND_COLUMNS])
+
+    @serial_blas()
+    def trend(self, at: Any = None, conf_level: float = 0.95) -> pd.DataFrame:
+        """The index's own effect: the linear predictor along it, for average predictors.
+
+        It has the intervals and band of `bands`, and leaves out any offset.
+        """
+        check_option("conf_level", conf_level, PROBABILITY)
+        index, spec = self._points(at)[0], self.specification_
+        means = spec.weights @ spec.data.X / spec.weights.sum()
+        shown, whole = (
+            linear_part(self.solution_, np.tile(means, (len(values), 1)), values)
+            for values in (index, grid(spec.index))
+        )
+        return shown.banded(whole, conf_level).assign(index=index)[["index", *BAND_COLUMNS]]
 
     @serial_blas()
     def bend_curves(self, at: Any = None, conf_level: float = 0.95) -> pd.DataFrame:
@@ -129,28 +123,13 @@ class VaryingEstimates(Estimator):
             check_option("at", at, dict)
             for name in set(at) - set(bent):
                 raise InputError(f"{name!r} is no term that bends.{suggestion(name, bent)}")
-        everywhere = np.quantile(spec.index, (np.arange(_GRID_POINTS) + 0.5) / _GRID_POINTS)
         parts = []
-        for name, place in bent.items():
-            if at is not None and name not in at:
-                continue
-            x = self.data_.X[:, place - self.data_.intercept]
-            line = self._combine(
-                place, everywhere, False, np.full((1, _GRID_POINTS), 1 / _GRID_POINTS)
-            )
-            grid = _grid(x)
-            values = grid if at is None else np.ravel(at[name]).astype(float)
-            both = np.append(values, grid)
-            heights, errors = selected.bends[place].at(both)
-            run = both - np.average(x, weights=spec.weights)
-            heights, errors = heights + run * line.values, errors + run[:, None] * line.errors
-            shown, whole = (
-                Combination(heights[part], errors[part], line.df)
-                for part in (slice(len(values)), slice(len(values), None))
-            )
-            table = shown.banded(conf_level, whole.length(), line.df[0])
-            parts.append(table.assign(term=name, value=values))
-        return _stacked(parts, ["term", "value", *_BAND_COLUMNS])
+        for name in bent if at is None else at:
+            whole = grid(self.data_.X[:, bent[name] - self.data_.intercept])
+            values = whole if at is None else np.ravel(at[name]).astype(float)
+            shown, curve = (own_effect(spec, selected, bent[name], x) for x in (values, whole))
+            parts.append(shown.banded(curve, conf_level).assign(term=name, value=values))
+        return stacked(parts, ["term", "value", *BAND_COLUMNS])
 
     @serial_blas()
     def tidy(self, conf_level: float = 0.95, at: Any = None) -> pd.DataFrame:
@@ -172,7 +151,8 @@ class VaryingEstimates(Estimator):
     def covariance(self, at: Any = None) -> pd.DataFrame:
         """The covariance matrix of the constants; or with `at`, of the rows of `tidy(at=at)`.
 
-        Between a focus term at `at` and any other it is missing, as they come from two fits.
+        A focus term that is not found to vary has its curve from another fit than the other terms,
+        and its covariances with them are missing.
         """
         index, found = self._tidy_rows(at)
         names = np.array(column_names(self.data_), dtype=object)
@@ -218,7 +198,7 @@ class VaryingEstimates(Estimator):
             np.interp(ranks + side * _SLOPE_REACH, scale.positions, scale.knots) for side in (-1, 1)
         )
         differences = np.hstack([-np.diag(1 / (high - low)), np.diag(1 / (high - low))])
-        places = np.flatnonzero((self._column_verdicts() == VARYING) | self._by_column(spec.focus))
+        places = self._curved()
         table = self._changes(places, np.append(low, high), differences, conf_level)
         table.insert(1, "index", np.tile(index, len(places)))
         return table
@@ -245,30 +225,30 @@ class VaryingEstimates(Estimator):
             self.data_.check_unchanged()
         return self.specification_
 
-    def _combine(
+    def _coefficient(
         self, place: int, index: np.ndarray, unselected: bool, weights: np.ndarray | None = None
     ) -> Combination:
-        """A column's coefficient at values of the index, or the sums of them with `weights`."""
         if unselected:
-            regression = self._shapes.regression
-            contrasts = self._shapes.expansion.coefficient(place, index)
-            contrasts = contrasts if weights is None else weights @ contrasts
-            values, errors = contrasts @ regression.coefficients, contrasts @ regression.errors
-            return Combination(values, errors, regression.df(contrasts))
-        curves = self.solution_.selected.curves
-        values = curves.at(index, curves.values[:, [place]])[:, 0]
-        errors = curves.errors_at(index, [place])[:, 0]
-        if weights is not None:
-            values, errors = weights @ values, weights @ errors
-        return Combination(values, errors, np.full(len(values), curves.residual_df))
+            return unselected_coefficient(self._shapes, place, index, weights)
+        return selected_coefficient(self.solution_.selected, place, index, weights)
+
+    def _curved(self) -> np.ndarray:
+        """The columns that have a curve: the varying ones, and the focus's."""
+        varying = self._column_verdicts() == VARYING
+        return np.flatnonzero(varying | self._by_column(self.specification_.focus))
+
+    def _unselected(self) -> np.ndarray:
+        """Whether each column's changes come from the fit that selects nothing."""
+        verdicts = self._column_verdicts()
+        return (verdicts != VARYING) & (np.arange(len(verdicts)) >= self.data_.intercept)
 
     def _tidy_rows(self, at: Any) -> tuple[np.ndarray, list[tuple[Combination, bool]]]:
         """The values of the index, and each column's estimates with whether they are unselected."""
         verdicts, spec = self._column_verdicts(), self.specification_
         index = spec.index[:1] if at is None else self._points(at)[0]
-        focus, found = self._by_column(spec.focus) & (at is not None), []
+        focus, found = self._by_column(spec.focus) & self._unselected() & (at is not None), []
         for place, verdict in enumerate(verdicts):
-            one = self._combine(place, index, focus[place])
+            one = self._coefficient(place, index, focus[place])
             if at is None and verdict == VARYING:
                 one = one._replace(values=one.values * np.nan, errors=one.errors * np.nan)
             found.append((one, bool(focus[place])))
@@ -279,19 +259,14 @@ class VaryingEstimates(Estimator):
     ) -> pd.DataFrame:
         check_option("conf_level", conf_level, PROBABILITY)
         names = column_names(self.data_)
-        unselected = (self._column_verdicts() != VARYING) | self._by_column(
-            self.specification_.focus
-        )
-        unselected[: int(self.data_.intercept)] = False
+        unselected = self._unselected()
         parts = [
-            self._combine(place, index, unselected[place], weights)
+            self._coefficient(place, index, unselected[place], weights)
             .table(conf_level)
             .assign(term=names[place])
             for place in places
         ]
-        return _stacked(
-            parts, ["term", "estimate", "std_error", "conf_low", "conf_high", "p_value"]
-        )
+        return stacked(parts, ["term", "estimate", "std_error", "conf_low", "conf_high", "p_value"])
 
     def _with_scale(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if self._family.linear else with_ratios(table).assign(scale=self._scale)
@@ -302,6 +277,7 @@ class VaryingEstimates(Estimator):
         words = np.array(FINDINGS, dtype=object)[fit.verdicts]
         words[fit.bent & (fit.verdicts == CONSTANT)] = "bends"
         words[fit.bent & (fit.verdicts == VARYING)] = "bends and varies"
+        words[fit.unidentified & (fit.verdicts != VARYING)] = "absorbed"
         return words
 
     def _places(self, name: str) -> np.ndarray:
@@ -333,7 +309,7 @@ class VaryingEstimates(Estimator):
         """Values of the index as numbers, and as labels."""
         check_is_fitted(self)
         if at is None:
-            values = _grid(self.specification_.index)
+            values = grid(self.specification_.index)
             return values, pd.Index(values, name=self.index_name_)
         given = pd.Series(at if isinstance(at, pd.Series | pd.Index) else np.ravel(at))
         given = given.rename(self.index_name_).infer_objects()
@@ -359,17 +335,3 @@ def _caller_level() -> int:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):
         level, frame = level + 1, frame.f_back
     return level
-
-
-def _grid(values: np.ndarray) -> np.ndarray:
-    """A variable's own values if they are few, and otherwise its quantiles and equal steps."""
-    distinct, steps = np.unique(values), np.linspace(0, 1, _GRID_POINTS)
-    if len(distinct) <= 2 * _GRID_POINTS:
-        return distinct
-    return np.union1d(np.quantile(values, steps), np.interp(steps, [0, 1], distinct[[0, -1]]))
-
-
-def _stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    if parts:
-        return pd.concat(parts, ignore_index=True)[columns]
-    return pd.DataFrame(np.empty((0, len(columns))), columns=columns).astype({"term": str})

@@ -50,6 +50,8 @@ def size_for_curves(n: float) -> Size:
 def information(spec: "Specification") -> float:
     """The number of rows, or for a binary or count outcome the number that its events are worth."""
     n, outcome = spec.variance.effective_size, spec.outcome
+    if spec.variance.kind == "clustered":  # Between what the rows and the clusters would be worth.
+        n = min(n, (n * spec.variance.n_units) ** 0.5 * 2)
     if outcome.family.linear:
         return n
     events = float(spec.weights @ outcome.y)
@@ -121,10 +123,13 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     variation, rank = _within_budget(size, n, len(places), len(may_bend))
     most = np.zeros(len(places), dtype=int)
     for term, span, flag in zip(terms, spans, indicators, strict=True):
-        wanted = max(size.variation, 2) if spec.focus[term] else variation
-        wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
+        wanted, support = variation, np.inf
         if flag:
             support = _support(data.X[:, places[span] - first], spec, size.every_level)
+        if spec.focus[term]:
+            wanted = _focus_functions(n * min(1.0, 2 * support / spec.variance.size), size)
+        wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
+        if flag:
             wanted = min(wanted, max(int(support // _ROWS_A_FUNCTION), int(not size.every_level)))
         most[span] = wanted
     # What the intercept's curve misses would be noise, or pass for a correlated term's effect.
@@ -162,6 +167,11 @@ def is_indicator(columns: np.ndarray) -> bool:
     if len(np.unique(columns[:20])) > 2:
         return False
     return bool(((columns == columns.min()) | (columns == columns.max())).all())
+
+
+def _focus_functions(n: float, size: Size) -> int:
+    """Few, for a narrow band: a focus whose variation is plain has the selected model's curve."""
+    return int(np.clip(round(0.8 * n**0.2), 2, max(size.variation, 2)))
 
 
 def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> float:

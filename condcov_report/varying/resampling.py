@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..data import ModelData
 from ..engine.families import Outcome
+from ..engine.variances import Clustered
 from ..engine.variances.base import Folds
 from ..replicate import Seed, replicate
 from .fitting import Settings, fit_model, fit_predictor
@@ -109,7 +110,27 @@ def _forecasts(
     part, new, index = spec.take(train), spec.data.take(test), spec.index[test]
     predictor = fit_predictor(part, settings)
     ours = predictor.whole(new.X, index, new.roles)
-    return np.array([ours, _linear_forecast(part, predictor.kept, new, index)])
+    both = [ours, _linear_forecast(part, predictor.kept, new, index)]
+    return np.array(
+        [_with_own_levels(spec.take(test), eta) for eta in both] if is_within(spec) else both
+    )
+
+
+def is_within(spec: "Specification") -> bool:
+    """Whether a held-out cluster takes its absorbed levels with it, unseen by the fit."""
+    if spec.absorbed is None or not isinstance(spec.variance, Clustered):
+        return False
+    clusters = spec.variance.codes
+    return any(
+        len(np.unique(codes * spec.variance.n_units + clusters)) == count
+        for codes, count in zip(spec.absorbed.codes, spec.absorbed.n_levels, strict=True)
+    )
+
+
+def _with_own_levels(spec: "Specification", eta: np.ndarray) -> np.ndarray:
+    """A forecast with the absorbed effects fitted to the held-out rows: only its changes count."""
+    shifted = replace(spec, outcome=replace(spec.outcome, offset=eta))
+    return Regression(shifted, lambda _, factors: np.zeros((len(factors), 1))).eta
 
 
 def _linear_forecast(

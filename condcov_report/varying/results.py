@@ -8,15 +8,18 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import Number, check_option, wald_table
+from ..base import Number, check_option
 from ..base.options import PROBABILITY
-from ..engine.prediction import Noise, noise_of
+from ..data.columns import as_frame
+from ..data.design import Roles
+from ..engine.prediction import Noise
 from ..replicate import Seed
-from ..threads import blocks, lazy, serial_blas
+from ..threads import lazy, serial_blas
 from . import resampling
 from .estimates import VaryingEstimates
 from .influence import influential_rows
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, index_values, term_names
+from .intervals import noise_about, prediction_table
 
 if TYPE_CHECKING:
     from .fitting import Settings
@@ -43,21 +46,10 @@ class VaryingResults(VaryingEstimates):
         and `pred_high` hold a new response, such as a count or one trial's outcome.
         """
         check_option("conf_level", conf_level, PROBABILITY)
-        predictors, roles = self._encode(X)
-        index, family = self._within_range(index_values(roles["index"])), self._family
-        predictor, curves = self.solution_.predictor, self.solution_.selected.curves
-        eta = predictor.whole(predictors, index, roles)
-        error = np.concatenate(
-            [
-                self._link_error(predictors[rows], index[rows])
-                for rows in blocks(slice(0, len(index)), curves.errors[0].size // 8)
-            ]
-        )
-        mean = wald_table(eta, error, conf_level, curves.residual_df)
-        low, high = self._noise.limits(eta, error, [index], conf_level)
-        ends = {name: family.mean(mean[name]) for name in ("estimate", "conf_low", "conf_high")}
-        labels = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(ends | {"pred_low": low, "pred_high": high}, labels)
+        predictors, index, roles, rows, count = self._new_rows(X)
+        table = prediction_table(self.solution_, self._noise, predictors, index, roles, conf_level)
+        table = table.set_axis(rows).reindex(range(count))
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def verdicts(self) -> pd.DataFrame:
         """One row a term: its verdict and the evidence for it.
@@ -140,6 +132,7 @@ class VaryingResults(VaryingEstimates):
             "verdicts": self.verdicts(),
             "constants": constants.reset_index(drop=True),
             "curves": self.bands(),
+            "trend": self.trend(),
             "bends": self.bend_curves(),
             "tests": self.tests_,
             "log_scale": self.log_scale_,
@@ -196,7 +189,9 @@ class VaryingResults(VaryingEstimates):
         held-out deviance that is `worst_row`'s alone.
         """
         spec = self._unchanged()
-        return resampling.comparison(spec, self.settings_, self.solution_.kept, self._own_link())
+        return resampling.comparison(
+            spec, self.settings_, self.solution_.kept, self.solution_.linear
+        )
 
     @lazy
     def log_scale_(self) -> pd.DataFrame:
@@ -236,29 +231,17 @@ class VaryingResults(VaryingEstimates):
 
     @lazy
     def _noise(self) -> Noise:
-        spec, leverage = self._unchanged(), self.solution_.selected.leverage
-        if spec.variance.repeats is not None:
-            leverage = leverage / spec.variance.repeats
-        return noise_of(spec.outcome, self._own_link(), leverage, spec.weights, [spec.index])
+        return noise_about(self.solution_)
 
-    def _own_link(self) -> np.ndarray:
-        spec = self.specification_
-        return self.solution_.predictor.whole(spec.data.X, spec.index, spec.data.roles)
-
-    def _link_error(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
-        """The selected model's standard error, widened by its distance from the averaged one."""
-        selected, first = self.solution_.selected, int(self.data_.intercept)
-        used = np.flatnonzero(self._column_verdicts() != ZERO)
-        design = np.column_stack([np.ones((len(X), first)), X[:, used[used >= first] - first]])
-        design = design[:, design.shape[1] - len(used) :]
-        curves = selected.curves
-        link = np.einsum("ij,ij->i", design, curves.at(index, curves.values[:, used]))
-        errors = np.einsum("ij,ijk->ik", design, curves.errors_at(index, used))
-        for place, bend in selected.bends.items():
-            heights, bend_errors = bend.at(X[:, place - first])
-            link, errors = link + heights, errors + bend_errors
-        gap = self.solution_.predictor.link(X, index) - link
-        return np.sqrt(np.einsum("ij,ij->i", errors, errors) + gap**2)
+    def _new_rows(self, X: Any) -> tuple[np.ndarray, np.ndarray, Roles, np.ndarray, int]:
+        """The complete rows' predictors, index, roles and positions, and the number of all rows."""
+        check_is_fitted(self)
+        if self.data_.formula is None:
+            predictors, roles = self._encode(X)
+            rows, count = np.arange(len(predictors)), len(predictors)
+        else:
+            (predictors, roles, rows), count = self.data_.encode_complete(X), len(as_frame(X))
+        return predictors, self._within_range(index_values(roles["index"])), roles, rows, count
 
     def _summary_tables(self) -> dict[str, pd.DataFrame]:
         verdicts, effects, tidy = self.verdicts(), self.effects(), self.tidy()

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ...plotting import varying as figures
 from ...plotting.marks import MAX_POINTS
-from ...varying.resampling import folds_of
+from ...varying.resampling import folds_of, is_within
 from ..document import Block, Figure, Section, Table
-from ..wording import capital, count, fixed, name, names, percent
+from ..wording import capital, count, fixed, listing, name, names, percent
 from . import varying_findings, varying_methods
 from .varying_reading import SHARES, Reading
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ...varying.estimator import VaryingCoefficientRegressor as Model
 
 # The body shows so many curves, bends and rows of a table. The model's tables hold them all.
-_CURVES, _BENDS, _ROWS = 6, 3, 20
+_CURVES, _BENDS, _ROWS = 5, 3, 20
 _BANDS = (
     "The dark band is a 95% interval at each point, the light one holds the whole curve with 95% "
     "confidence, and ticks mark where the rows lie."
@@ -27,7 +27,7 @@ _BANDS = (
 
 def build(model: "Model") -> Iterator[Section]:
     read = Reading(model)
-    judged = read.terms[(read.terms["source"] == "selected") & (not read.focus)]
+    judged = read.judged.iloc[: 0 if read.focus else None]
     yield Section(
         f"Effects along {read.index}",
         [_meaning(read), *_curves(read), *_at_points(read), *_averages(read), *_bends(read)],
@@ -64,37 +64,37 @@ def _meaning(read: Reading) -> str:
             f"where 1 is no effect. A constant ratio can still be a varying difference in the "
             f"{read.family.mean_name}."
         )
-    if any(column != term for column, term in read.term_of.items()):
-        said += " A factor's level is set against the one that is not listed."
+    if baselines := [f"{name(level)} for {name(term)}" for term, level in read.baselines.items()]:
+        said += f" A factor's levels are set against its baseline: {listing(baselines, 8)}."
     return f"{said} Effects are associations, unless the design makes them causal."
 
 
 def _curves(read: Reading) -> Iterator[Block]:
-    """The predictors' curves. The intercept's is drawn only where it is the one that there is."""
-    columns = list(read.at_points)[:_CURVES]
-    panels = figures.curves(read.model, columns or None)
+    """The predictors' curves, and the response's own level where that changes."""
+    columns, model = list(read.at_points)[:_CURVES], read.model
+    level = figures.trend(model) if model.structure_.get("Intercept") == "varying" else []
     if not columns:
         yield from _average_figure(read)
-    if not panels:
+        if level:
+            caption = f"{capital(read.level)} for average predictors. {_BANDS}"
+            alt = f"{capital(read.level)} against {read.index}, with its band."
+            yield Figure(level, f"The trend along {read.index}", caption, alt, headline=True)
         return
-    if columns:
-        title = f"How the effects change with {read.index}"
-        caption = f"The {read.measure} of one unit of each term. {_BANDS}"
-    else:
-        title = f"The level of {read.outcome} along {read.index}"
-        caption = f"Where every predictor is 0; other values shift the whole curve. {_BANDS}"
-    if read.focus:
-        caption += f" Nothing was selected in fitting the curve of {names(read.focus)}."
-    if len(columns) > sum(read.term_of[column] in read.focus for column in columns):
-        caption += f" The {'other ' * bool(read.focus)}curves take the verdicts as given."
+    panels = figures.side_by_side([*figures.curves(model, columns), *level])
+    caption = f"Each term's {read.measure}, for one unit of it."
+    if level:
+        caption += f" The last panel is {read.level} itself."
+    caption += f" {_BANDS}"
+    if flat := [term for term in read.focus if term not in read.with_verdict("varying")]:
+        caption += f" The curve of {names(flat)} is not smoothed towards a constant."
     if absorbed := [column for column in columns if read.is_absorbed(column)]:
         caption += (
             f" The absorbed effects leave only the shape of {names(absorbed)}, not its level."
         )
     if len(read.at_points) > len(columns):
         caption += f" The clearest {len(columns)} of {len(read.at_points)} curves are shown."
-    alt = f"Curves for {names(p.label for p in panels)} against {read.index}, with their bands."
-    yield Figure(panels, title, caption, alt, headline=True)
+    alt = f"Curves for {names(columns)} against {read.index}, with their bands."
+    yield Figure(panels, f"The effects along {read.index}", caption, alt, headline=True)
 
 
 def _average_figure(read: Reading) -> Iterator[Block]:
@@ -123,9 +123,10 @@ def _at_points(read: Reading) -> Iterator[Block]:
                 change,
             ]
         )
-    last = "Last less first" if read.family.linear else "Last over first"
+    last = "Change" if read.family.linear else "Ratio of ratios"
     headers = {str(k): text for k, text in enumerate(["Term", *map(read.at, read.points), last])}
     caption = f"Each is the {read.measure}, with its 95% interval."
+    caption += " The last column sets the last value against the first."
     if len(read.points) == len(SHARES):
         caption += f" The values are the 10th, 50th and 90th percentiles of {read.index}."
     formats: dict[str, Any] = dict.fromkeys(list(headers)[1:], "interval")
@@ -207,7 +208,7 @@ def _verdicts(read: Reading) -> Iterator[Block]:
     chances = pd.DataFrame(
         fit.probabilities, list(model.structure_), ["zero", "constant", "varying"]
     )
-    shown = read.terms.join(chances)
+    shown = read.terms.join(chances.drop(read.terms.index[read.terms["finding"] == "absorbed"]))
     order = shown["verdict"].map(["varying", "constant", "zero"].index) - 3 * shown["focus"]
     shown = shown.iloc[order.argsort(kind="stable")]
     columns = {"term": "Term", "finding": "Verdict", "zero": "None", "constant": "Constant"}
@@ -233,6 +234,8 @@ def _verdicts(read: Reading) -> Iterator[Block]:
         if model.screened_out_
         else "They come from a fit that selects nothing."
     )
+    if (shown["probability"] < 0.5).any():
+        caption += " A verdict of an effect needs strong evidence, so may not be the likeliest."
     if fit.clipped:
         caption += " Outliers count for less in the probabilities, so the two may disagree."
     if len(given := shown.index[shown["source"] == "fixed"]):
@@ -292,7 +295,12 @@ def _comparison(read: Reading) -> Table:
         f"{kind.get(read.spec.variance.role or '', '')}, and the selection was repeated for each. "
         f"The linear model has the same predictors and {read.index}."
     )
-    if read.spec.absorbed is not None:
+    if is_within(read.spec):
+        caption += (
+            " A held-out cluster's absorbed effects are fitted to its own rows, so these are "
+            "errors within levels."
+        )
+    elif read.spec.absorbed is not None:
         caption += " A level that a fold has not seen gets the mean of the absorbed effects."
     shares = ["r_squared", "cv_r_squared", "explained", "cv_explained"]
     formats: dict[str, Any] = dict.fromkeys(shares, "fixed") | {"model": capital}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...varying.resampling import is_within
 from ..document import GRAVE, MINOR, Finding
 from ..wording import capital, listing, name, names, number, p_clause, percent
 from . import prediction
@@ -102,10 +103,10 @@ def _verdicts(read: Reading) -> str:
     varying, zero = read.with_verdict("varying"), read.with_verdict("zero")
     bent = read.terms.index[read.terms["bent"]].tolist()
     steady = [term for term in read.with_verdict("constant") if term not in bent]
-    if len(zero) == len(read.terms):
+    if not varying and not steady and not bent:
         level = read.model.structure_.get("Intercept") == "varying"
         trend = "changes" if level else "shows no clear change"
-        said = f"{capital(read.outcome)} {trend} with {read.index}"
+        said = f"{capital(read.level)} {trend} with {read.index}"
         return f"{said}, and no predictor has a clear effect on it." if zero else f"{said}."
     on = f" on {read.outcome}"
     parts = [f"no predictor's effect{on} is found to vary with {read.index}"]
@@ -138,29 +139,49 @@ def certainty(read: Reading) -> Iterator[Finding]:
                 f"The test of {name(term)} is the one to report. The verdict, {row['verdict']}, "
                 "comes from a search over all terms, which weighs the evidence differently.",
             )
-    judged = read.terms[read.terms["source"] == "selected"]
+    judged = read.judged
     if judged.empty or read.focus:
         return
-    doubtful = judged[judged["probability"] < _LIKELY].sort_values("probability")
+    doubtful = judged[judged["probability"] < _LIKELY].sort_values("probability", kind="stable")
     if doubtful.empty:
         least = np.floor(100 * judged["probability"].min()).clip(max=99)
         subject = "Each verdict" if len(judged) > 1 else "The verdict"
         yield Finding("sure", f"{subject} has a probability of {least:.0f}% or more.")
     else:
-        chances = [f"{name(t)} ({percent(p)})" for t, p in doubtful["probability"].items()]
-        which = "verdicts on {} have" if len(chances) > 1 else "verdict on {} has"
+        which = "verdicts on {} are" if len(doubtful) > 1 else "verdict on {} is"
+        rivals = listing(_rival(read, term) for term in doubtful.index[:2])
         yield Finding(
             "sure",
-            f"The {which.format(listing(chances, _MOST_NAMES))} a probability below "
-            f"{percent(_LIKELY)}, and could change with more data.",
+            f"The {which.format(names(doubtful.index, _MOST_NAMES))} uncertain: there is {rivals}.",
         )
-    steady = judged[judged["verdict"] != "varying"]
-    if missed := steady.index[steady["p_constant"] * len(judged) < _LEVEL].tolist():
+    varying, p = judged["verdict"] == "varying", judged["p_constant"]
+    if missed := judged.index[~varying & (p * len(judged) < _LEVEL)].tolist():
         yield Finding(
             "sure",
             f"A separate test does find that {_effects_of(missed, 'varies', 'vary')} with "
             f"{read.index}, on less evidence than a verdict needs.",
         )
+    if unconfirmed := judged.index[varying & (p > _LEVEL)].tolist():
+        yield Finding(
+            "sure",
+            f"A separate test, which assumes less and has less power, does not confirm at 5% that "
+            f"{_effects_of(unconfirmed, 'varies', 'vary')}.",
+        )
+
+
+def _rival(read: Reading, term: str) -> str:
+    """The chance of what a term's verdict denies."""
+    model, verdict = read.model, read.terms.at[term, "verdict"]
+    zero, constant, varying = model.solution_.probabilities[list(model.structure_).index(term)]
+    if verdict == "zero":
+        chance, claim = constant + varying, f"{name(term)} has an effect"
+    elif verdict == "varying":
+        chance, claim = zero + constant, f"the effect of {name(term)} does not vary"
+    elif varying > zero:
+        chance, claim = varying, f"the effect of {name(term)} varies"
+    else:
+        chance, claim = zero, f"{name(term)} has no effect"
+    return f"a chance of {percent(chance)} that {claim}"
 
 
 def cautions(read: Reading) -> Iterator[Finding]:
@@ -219,4 +240,6 @@ def family_name(read: Reading) -> str:
 
 def held_out(read: Reading) -> str:
     role = read.spec.variance.role
+    if is_within(read.spec):
+        return "changes within held-out clusters"
     return {"cluster": "held-out clusters", "time": "later times"}.get(role or "", "held-out rows")

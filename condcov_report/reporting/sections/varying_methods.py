@@ -74,7 +74,8 @@ def describe(read: Reading) -> Iterator[Block]:
     settings, fit = model.settings_, model.solution_
     scales = {"rank": f"the ranks of {index}, scaled to run from 0 to 1", "raw": f"{index} itself"}
     bends = read.spec.may_bend.any()
-    yield f"With {math('U')} for {index} and {math('η')} for {_predictor(read)}, the model is"
+    modelled = read.level if read.family.linear else read.outcome
+    yield f"With {math('U')} for {index} and {math('η')} for {modelled}, the model is"
     yield Formula(r"\eta = \sum_j a_j(U)\,X_j" + r" + \sum_j b_j(X_j)" * bool(bends))
     if bends:
         yield f"Each bend {math('b_j')} is a smooth function that holds no constant and no line."
@@ -108,10 +109,6 @@ def describe(read: Reading) -> Iterator[Block]:
         + "A test weighs the smoothest components most, and is referred to Rao and Scott's (1981) "
         "approximation. Sandwich standard errors come with Satterthwaite's degrees of freedom."
     )
-
-
-def _predictor(read: Reading) -> str:
-    return f"the mean of {read.response}" if read.family.linear else read.outcome
 
 
 def _final_fit(read: Reading, scale: str) -> str:

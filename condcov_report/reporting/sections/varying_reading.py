@@ -9,7 +9,7 @@ import pandas as pd
 from ...data.columns import is_date
 from ...plotting.varying import curve_order
 from ...varying.inputs import INTERCEPT
-from ..wording import estimate, name, value
+from ..wording import alike, estimate, name, number, value
 
 if TYPE_CHECKING:
     from ...varying.estimator import VaryingCoefficientRegressor as Model
@@ -41,6 +41,31 @@ class Reading:
         return self.response if self.family.linear else f"the {self.family.scale} {self.event}"
 
     @cached_property
+    def level(self) -> str:
+        """The mean response: "the probability that union is yes"."""
+        if self.family.linear:
+            return f"the mean of {self.response}"
+        rate = self.family.name == "poisson" and self.spec.outcome.offset is not None
+        return f"the {'rate' if rate else self.family.mean_name} {self.event}"
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The terms whose verdicts the data decided."""
+        terms = self.terms
+        return terms[(terms["source"] == "selected") & (terms["finding"] != "absorbed")]
+
+    @cached_property
+    def baselines(self) -> dict[str, str]:
+        """The one level of each factor that has no column."""
+        found = {}
+        for term in self.terms.index:
+            levels = getattr(self.data.design, "levels", {}).get(term)
+            if levels is not None:
+                unlisted = [v for v in levels if f"{term}[{v}]" not in self.data.all_columns]
+                found |= {term: str(unlisted[0])} if len(unlisted) == 1 else {}
+        return found
+
+    @cached_property
     def event(self) -> str:
         """What follows "the odds" or "the rate"."""
         outcome = self.spec.outcome
@@ -68,7 +93,10 @@ class Reading:
         return {column: bands[column] for column in order if column != INTERCEPT}
 
     def with_verdict(self, verdict: str) -> list[str]:
-        return self.terms.index[self.terms["verdict"] == verdict].tolist()
+        terms = self.terms
+        return terms.index[
+            (terms["verdict"] == verdict) & (terms["finding"] != "absorbed")
+        ].tolist()
 
     def columns_of(self, term: str) -> list[str]:
         return [self.data.columns[j] for j in self.data.terms[term]]
@@ -110,12 +138,14 @@ class Reading:
     def size(self, column: str, row: Any, *, spelt: bool = False) -> str:
         """A row's estimate and interval as text: as they are, or as ratios."""
         ends = np.array([row["estimate"], row["conf_low"], row["conf_high"]]) * self.step(column)
-        if not self.family.linear:
-            ends = np.exp(ends.clip(-700, 700))
-            if not ends[2] < 100 * ends[1]:  # Equal decimals would round the lower end to nothing.
-                point, low, high = (f"{float(f'{end:.2g}'):g}" for end in ends)
-                return f"{point} ({'95% interval ' * spelt}{low} to {high})"
-        return estimate(*ends, spelt=spelt)
+        if self.family.linear:
+            return estimate(*ends, spelt=spelt)
+        ratios = np.exp(ends.clip(-700, 700))
+        if ratios[1] >= 0.1 and ratios[2] < 100:  # Two decimals, or more for a narrow interval.
+            point, low, high = alike(*ratios, spread=min(ratios[2] - ratios[1], 0.5))
+        else:
+            point, low, high = (number(ratio, 2) for ratio in ratios)
+        return f"{point} ({'95% interval ' * spelt}{low} to {high})"
 
     def marginal(self, column: str, *, spelt: bool = False) -> str:
         """A column's average effect on the expected count, or in points of probability."""
