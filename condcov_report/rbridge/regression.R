@@ -1,7 +1,12 @@
 # Ordinary regressions, by stats, sandwich and survey. Absorbed effects are fitted as dummies.
 
-# A row that counts w times is given to R w times. `x` holds the intercept, if there is one.
-regression_rows <- function(x, y, trials, offset, repeats, absorbed, cluster, sampling) {
+# A row that counts w times is given to R w times. With `intercept`, that is x's first column.
+regression_rows <- function(x, intercept, y, trials, offset, repeats, absorbed, cluster, sampling) {
+  # R would drop a column with a large offset as collinear. `back` undoes the centring.
+  means <- colMeans(x) * (seq_len(ncol(x)) > intercept) * (intercept || ncol(absorbed) > 0)
+  x <- sweep(x, 2, means)
+  back <- diag(ncol(x))
+  if (intercept) back[1, ] <- back[1, ] - means
   rows <- data.frame(y = y, trials = trials, shift = offset, cluster = cluster, sampling = sampling)
   levels <- lapply(seq_len(ncol(absorbed)), function(j) factor(absorbed[, j]))
   dummies <- lapply(levels, function(level) diag(nlevels(level))[as.integer(level), , drop = FALSE])
@@ -11,6 +16,7 @@ regression_rows <- function(x, y, trials, offset, repeats, absorbed, cluster, sa
   rows$design <- design[, independent, drop = FALSE]
   list(
     rows = rows[rep(seq_along(y), repeats), ],
+    back = back,
     at = match(ncol(design) - ncol(x) + seq_len(ncol(x)), independent)
   )
 }
@@ -26,14 +32,18 @@ regression_fit <- function(rows, family) {
   })
 }
 
-regression_result <- function(fit, covariance, at) {
-  list(estimates = unname(coef(fit)[at]), errors = unname(sqrt(diag(covariance))[at]))
+regression_result <- function(fit, covariance, given) {
+  known <- !is.na(given$at)
+  at <- given$at[known]
+  back <- given$back[, known, drop = FALSE]
+  variances <- diag(back %*% covariance[at, at, drop = FALSE] %*% t(back))
+  list(estimates = ifelse(known, drop(back %*% coef(fit)[at]), NA), errors = sqrt(variances))
 }
 
 stats_regression <- function(family, errors, ...) {
   given <- regression_rows(...)
   fit <- regression_fit(given$rows, if (errors == "quasi") paste0("quasi", family) else family)
-  regression_result(fit, vcov(fit), given$at)
+  regression_result(fit, vcov(fit), given)
 }
 
 sandwich_regression <- function(family, errors, ...) {
@@ -44,7 +54,7 @@ sandwich_regression <- function(family, errors, ...) {
   } else {
     sandwich::vcovHC(fit, type = "HC3")
   }
-  regression_result(fit, covariance, given$at)
+  regression_result(fit, covariance, given)
 }
 
 survey_regression <- function(family, errors, ...) {
@@ -57,5 +67,5 @@ survey_regression <- function(family, errors, ...) {
     do.call(survey::svyglm, list(y ~ design - 1 + offset(shift), plan, family = model, start = start,
                                  control = glm.control(1e-13, 100)))
   })
-  regression_result(fit, vcov(fit), given$at)
+  regression_result(fit, vcov(fit), given)
 }

@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 from ..data import ModelData
 from ..engine.variances import Clustered
+from ..engine.variances.base import MOST_LEVERAGE
 from ..varying.estimator import VaryingCoefficientRegressor
 from ..varying.inputs import INTERCEPT, column_names
 from .comparison import Comparison, NotComparableError, Quantity, refitted, relative, subsample
@@ -50,6 +51,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
         "family": model.family_,
         "errors": errors,
         "x": design[:, shown],
+        "intercept": bool(data.intercept and shown[0]),
         "y": outcome.y,
         "trials": ones if outcome.trials is None else outcome.trials,
         "offset": 0 * ones if outcome.offset is None else outcome.offset,
@@ -66,14 +68,15 @@ def comparisons(model: Any) -> Iterator[Comparison]:
         return ours.tidy()[shown]
 
     def estimates(r: Output) -> float:
-        known = ~np.isnan(r["errors"])
+        known = ~np.isnan(r["estimates"])
         own = table()["estimate"].to_numpy()
-        return relative(own[known], r["estimates"][known], r["errors"][known], least=1.0)
+        units = table()["std_error"].to_numpy()[known]
+        return relative(own[known], r["estimates"][known], units, least=1.0)
 
     def std_errors(r: Output) -> float:
-        known = ~np.isnan(r["errors"])
+        known = ~np.isnan(r["estimates"])
         own = table()["std_error"].to_numpy()
-        if not known.any() or (errors == "HC3" and ours.solution_.selected.leverage.max() > 0.99):
+        if errors == "HC3" and ours.solution_.selected.leverage.max() > MOST_LEVERAGE:
             raise NotComparableError("A row is fitted exactly, and HC3 has no value for it.")
         return relative(own[known], r["errors"][known], r["errors"][known])
 

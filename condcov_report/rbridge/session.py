@@ -46,7 +46,7 @@ class LiveR:
 
 @cache
 def _reference() -> Any:
-    """An environment that holds `reference.R`. rpy2's low level needs no converter."""
+    """An environment that holds the routines. rpy2's low level needs no converter."""
     try:
         from rpy2 import rinterface
 
@@ -63,8 +63,9 @@ def _reference() -> Any:
         ) from error
     base = rinterface.baseenv
     environment = base["new.env"](parent=base["asNamespace"]("stats"))
-    source = files(__package__).joinpath("reference.R").read_text(encoding="utf-8")
-    base["eval"](rinterface.parse(source), environment)
+    for name in ("reference.R", "regression.R"):
+        source = files(__package__).joinpath(name).read_text(encoding="utf-8")
+        base["eval"](rinterface.parse(source), environment)
     return environment
 
 

@@ -15,6 +15,7 @@ from ..reduction.classical.phd import PHD
 from ..reduction.classical.sliced import SAVE, SIR
 from ..reduction.kernel_sir import KernelSIR
 from ..varying.estimator import VaryingCoefficientRegressor
+from . import regression
 from .compare import comparisons_of
 from .comparison import RCheck, Source, run_comparisons
 from .session import LiveR
@@ -88,6 +89,7 @@ def _cases(seeded: pd.DataFrame) -> Iterator[Case]:
     yield from _kernel_cases(seeded, boston)
     yield from _sliced_cases(seeded, boston)
     yield from _varying_cases(seeded, boston)
+    yield from regression.cases(seeded)
 
 
 def _kernel_cases(seeded: pd.DataFrame, boston: pd.DataFrame) -> Iterator[Case]:

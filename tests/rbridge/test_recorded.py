@@ -28,6 +28,7 @@ def test_every_recorded_comparison_agrees(source):
     assert check.table.version.str.endswith("(recorded)").all()
     functions = {name.partition("::")[2] for name in check.table.r_function}
     assert functions >= {"npksum", "npreg", "npregbw", "npscoef", "npplreg", "dr", "dr.test"}
+    assert functions >= {"glm", "vcovHC", "vcovCL", "svyglm"}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from condcov_report.rbridge.session import LiveR
 from condcov_report.rbridge.suite import run_suite
 from validation import recorded
 
+LEAST = {"np": 150, "stats": 20, "sandwich": 20, "survey": 15}  # comparisons that must agree
+
 
 class Checked(LiveR):
     """Live R, which also holds each answer against its recording."""
@@ -29,10 +31,10 @@ class Checked(LiveR):
         return live
 
 
-@pytest.mark.parametrize("package", ["np", pytest.param("dr", marks=pytest.mark.dr)])
+@pytest.mark.parametrize("package", [*LEAST, pytest.param("dr", marks=pytest.mark.dr)])
 def test_live_r_agrees_with_us_and_with_its_recording(package):
     source = Checked()
     check = run_suite(recorded.seeded(), source, set(recorded.PACKAGES) - {package})
     assert check.ok, check
-    assert check.passed > 150
+    assert check.passed > LEAST.get(package, 150)
     assert not source.stale

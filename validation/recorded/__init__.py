@@ -1,4 +1,4 @@
-"""Output of the real np and dr, recorded so that the tests need no R.
+"""Output of the real R packages, recorded so that the tests need no R.
 
 The inputs are `seeded.csv` and the package's Boston data. `python -m validation.recorded` records.
 """
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 FOLDER = Path(__file__).parent
-PACKAGES = ("np", "dr")
+PACKAGES = ("np", "dr", "stats", "sandwich", "survey")
 
 
 def seeded() -> pd.DataFrame:
