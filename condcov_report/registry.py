@@ -64,7 +64,9 @@ def _forward(name: str, module: str, result_name: str) -> Entry:
     )
 
 
-def _moment_method(name: str, module: str, method: str, matrix: str) -> Entry:
+def _moment_method(
+    name: str, module: str, method: str, matrix: str, probe: str = "MomentProbe"
+) -> Entry:
     return Entry(
         name,
         f"reduction.classical.{module}",
@@ -74,7 +76,7 @@ def _moment_method(name: str, module: str, method: str, matrix: str) -> Entry:
         sections=("directions", "hidden", "selection"),
         figures=_DIRECTIONS | _SELECTION | _CURVES,
         method_text=f"reporting.sections.method_text:{matrix}",
-        probe="diagnostics.probes:MomentProbe",
+        probe=f"diagnostics.probes.moments:{probe}",
         r_comparison="rbridge.sliced:comparisons",
     )
 
@@ -90,7 +92,7 @@ _ENTRIES = (
         method="kernel estimation of the conditional covariance",
         sections=("covariance",),
         figures=_COVARIANCE | _CURVES,
-        probe="diagnostics.probes:KernelProbe",
+        probe="diagnostics.probes.kernel:CovarianceProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
     Entry(
@@ -102,15 +104,17 @@ _ENTRIES = (
         sections=("directions", "hidden", "selection", "covariance"),
         figures=_DIRECTIONS | _SELECTION | _COVARIANCE | _CURVES,
         method_text="reporting.sections.method_text:kernel_matrix",
-        probe="diagnostics.probes:KernelProbe",
+        probe="diagnostics.probes.kernel:KernelProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
-    _moment_method("SIR", "sliced", "sliced inverse regression", "sliced_means"),
+    _moment_method("SIR", "sliced", "sliced inverse regression", "sliced_means", "MeansProbe"),
     _moment_method("SAVE", "sliced", "sliced average variance estimation", "sliced_covariances"),
-    _moment_method("PHD", "phd", "the method of principal Hessian directions", "hessian"),
+    _moment_method(
+        "PHD", "phd", "the method of principal Hessian directions", "hessian", "HessianProbe"
+    ),
     replace(
         _moment_method("IRE", "ire", "inverse regression estimation", "discrepancy"),
-        probe=None,
+        probe="diagnostics.probes.kernel:DirectionsProbe",
         r_comparison="rbridge.ire:comparisons",
     ),
     Entry(
@@ -121,7 +125,7 @@ _ENTRIES = (
         method="sparse inverse regression",
         sections=("sparse", "directions"),
         figures=_DIRECTIONS | _figures("sparse", "stability", "path") | _CURVES,
-        probe="diagnostics.probes:sparse_probe",
+        probe="diagnostics.probes.kernel:SparseProbe",
     ),
     Entry(
         "TimeSeriesSIR",
@@ -136,7 +140,7 @@ _ENTRIES = (
         | _COVARIANCE
         | _CURVES,
         method_text="reporting.sections.method_text:kernel_matrix",
-        probe="diagnostics.probes:KernelProbe",
+        probe="diagnostics.probes.kernel:SeriesProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
     Entry(
@@ -157,7 +161,7 @@ _ENTRIES = (
             "residuals",
             "influence",
         ),
-        probe="diagnostics.probes:varying_probe",
+        probe="diagnostics.probes.varying:VaryingProbe",
         r_comparison="rbridge.varying:comparisons",
     ),
     Entry("Choices", "analysis.plan", "choices", sections=("choices",)),

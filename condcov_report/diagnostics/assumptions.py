@@ -1,27 +1,20 @@
-"""Checks of what the methods assume. Each gives a verdict and one plain sentence.
-
-A caution needs an effect that is both large and clear: with many rows trifles are significant, and
-with few, noise is large.
-"""
+"""Checks of the response, of the tails, and of what inverse regression assumes."""
 
 from collections.abc import Iterator
-from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.linalg import orth
-from scipy.special import chdtrc, fdtrc, ndtr
+from scipy.special import fdtrc
 
 from ..data import ModelData
 from ..data.moments import project
 from ..data.redundancy import probe
-from ..engine.variances.cosines import Cosines
+from ..engine.families import Outcome
 from ..smoothing.scales import rank_scale
 from ..threads import sum_blocks
-from .probes import leading
-
-OK, CAUTION, SKIPPED = "ok", "caution", "skipped"
+from .checks import CAUTION, OK, SKIPPED, Check, leading, percent
 
 _LEVEL = 0.005
 _MOST_ROWS = 5000  # Enough to see any effect large enough for a caution.
@@ -30,19 +23,7 @@ _FEW_ROWS = 30
 _HEAVY_KURTOSIS = 30
 _FLOOR_SHARE = 0.005
 _CURVED_SHARE = 0.1
-_INFLATION = 1.5
-_UNIT_ROOT = 14.1  # Dickey and Fuller's 5% point of n(1 − ρ), for a series with a mean.
-
-
-class Check(NamedTuple):
-    check: str
-    verdict: str
-    value: float  # the number that the verdict rests on
-    sentence: str
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
+_EVENTS_A_COLUMN = 5  # Vittinghoff and McCulloch's (2007) lower end for a logistic model.
 
 
 def ties(data: ModelData, grouped: bool) -> Check:
@@ -56,7 +37,8 @@ def ties(data: ModelData, grouped: bool) -> Check:
             f"{percent(share)} of the responses are equal, so the result rests on the other "
             f"{others} rows and its intervals may be too narrow."
         )
-        return Check("ties", CAUTION, share, text)
+        action = "Use few predictors, or collect more rows with other responses."
+        return Check("ties", CAUTION, share, text, action)
     if grouped:
         text = f"The response has {len(values)} values, which are compared as groups."
     else:
@@ -105,15 +87,16 @@ def tails(data: ModelData, residuals: np.ndarray | None = None) -> Check:
     if heavy:
         text = (
             f"Three rows, led by data row {row:,}, make up {percent(share)} of the fourth moment "
-            f"of {name} (kurtosis {kurtosis:,.0f}), so standard errors are unreliable: check these "
-            "rows, or transform the variable."
+            f"of {name} (kurtosis {kurtosis:,.0f}), so standard errors are unreliable."
         )
-    else:
-        text = (
-            f"Fourth moments look finite: the heaviest tails are those of {name}, with kurtosis "
-            f"{kurtosis:,.1f} against the normal's 3."
+        return Check(
+            "tails", CAUTION, kurtosis, text, "Check these rows, or transform the variable."
         )
-    return Check("tails", CAUTION if heavy else OK, kurtosis, text)
+    text = (
+        f"No tail is heavy enough for a caution: the heaviest are those of {name}, with "
+        f"kurtosis {kurtosis:,.1f} against the normal's 3."
+    )
+    return Check("tails", OK, kurtosis, text)
 
 
 def density_floor(model: Any) -> Check:
@@ -132,12 +115,11 @@ def density_floor(model: Any) -> Check:
     text = f"{count:,} of {n:,} rows {'is' if count == 1 else 'are each'} {state}"
     if count < max(3, _FLOOR_SHARE * n):
         return Check("density floor", OK, count / n, f"Only {text}.")
-    remedy = (
-        "use response_scale='rank'" if model.response_scale != "rank" else "widen the bandwidth"
-    )
-    remedy = "merge the rare groups" if model.n_groups_ is not None else remedy
-    text += f", which shrinks the estimate towards zero: {remedy}."
-    return Check("density floor", CAUTION, count / n, text)
+    ranked = model.response_scale == "rank"
+    action = "Widen the bandwidth." if ranked else "Use response_scale='rank'."
+    action = "Merge the rare groups." if model.n_groups_ is not None else action
+    text += ", which shrinks the estimate towards zero."
+    return Check("density floor", CAUTION, count / n, text, action)
 
 
 def linearity(model: Any) -> Check:
@@ -156,15 +138,14 @@ def linearity(model: Any) -> Check:
     gain, p_value = np.swapaxes(found, 0, 1)
     clear = (gain * (p_value * gain.size < _LEVEL)).max(axis=0)
     if clear.max() > _CURVED_SHARE:
-        remedy = "transformed predictors may be straighter"
-        if len(np.unique(x[:, clear.argmax()])) == 2:
-            remedy = "SIR(groups=...) finds directions within a factor's levels"
+        forward = "DirectionRegressor" if data.levels is None else "DirectionClassifier"
         text = (
             f"{data.columns[columns[clear.argmax()]]!r} bends along the directions, by "
             f"{percent(clear.max())} of its variance, which can tilt them or add one that is not "
-            f"there: {remedy}."
+            "there."
         )
-        return Check("linearity", CAUTION, float(clear.max()), text)
+        action = f"Rely on the directions of {forward}, which does not assume straight predictors."
+        return Check("linearity", CAUTION, float(clear.max()), text, action)
     text = (
         "No predictor bends clearly along the directions by as much as "
         f"{percent(_CURVED_SHARE)} of its variance."
@@ -186,130 +167,22 @@ def _curved_shares(x: np.ndarray, scores: np.ndarray, bent: int) -> tuple[np.nda
     return np.maximum(added - extra * noise, 0.0), fdtrc(extra, left, added / extra / noise)
 
 
-def sorted_by(data: ModelData, predictors: bool) -> str | None:
-    """The response or, with `predictors`, a column by which the rows are sorted."""
-
-    def monotone(values: np.ndarray) -> Any:
-        steps = np.diff(values, axis=0)
-        return (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-
-    y = data.y.reshape(data.n, -1)[:, 0]
-    # Groups may stand together in any order.
-    together = data.levels is not None and np.count_nonzero(np.diff(y)) < len(data.levels)
-    if together or monotone(y):
-        return data.response
-    suspects = np.flatnonzero(monotone(probe(data.X, 32))) if predictors else ()
-    return next((data.columns[j] for j in suspects if monotone(data.X[:, j])), None)
+def outcome_counts(outcome: Outcome, repeats: np.ndarray | None) -> np.ndarray:
+    """The numbers of successes and of failures."""
+    trials = np.ones(len(outcome.y)) if outcome.trials is None else outcome.trials
+    trials = trials if repeats is None else trials * repeats
+    return np.array([trials @ outcome.y, trials @ (1 - outcome.y)])
 
 
-def serial_dependence(data: ModelData, products: np.ndarray, key: str | None, remedy: str) -> Check:
-    """The value is the long-run variance of the columns of `products`, over their variance."""
-    name = "serial dependence"
-    if key is not None:
-        text = f"The rows are sorted by {key!r}, so their order cannot show dependence."
-        return Check(name, SKIPPED, np.nan, text)
-    products = products - np.ones(data.n) @ products / data.n
-    gram = products.T @ products / data.n
-    varies = gram.diagonal() > 1e-20
-    if not varies.any():
-        return Check(name, SKIPPED, np.nan, "The fit is exact, so no error can be dependent.")
-    long_run, spread = Cosines(data.n), np.sqrt(gram.diagonal()[varies])
-    inflation = float(np.mean((long_run.project(products)[:, varies] / spread) ** 2))
-    correlation = gram[np.ix_(varies, varies)] / np.outer(spread, spread)
-    distinct = len(spread) ** 2 / np.sum(correlation**2)
-    df = long_run.df * distinct
-    clear = inflation > _INFLATION and chdtrc(df, df * inflation) < _LEVEL
-    if not clear:
-        # A curve along time takes the slow waves out of its residuals, but neighbours stay alike.
-        rho = np.einsum("ij,ij->j", products[1:], products[:-1])[varies] / (data.n * spread**2)
-        near = float(np.mean((1 + rho) / (1 - rho)))
-        if near > _INFLATION and ndtr(-rho.mean() * np.sqrt(data.n * distinct)) < _LEVEL / 5:
-            clear, inflation = True, near
-    if clear:
-        text = (
-            "Neighbouring rows are alike, and unless they were only sorted, standard errors should "
-            f"be about {np.sqrt(inflation):.1f} times as large: {remedy}."
-        )
-        return Check(name, CAUTION, inflation, text)
-    text = "In the order given, neighbouring rows show no dependence strong enough to matter."
-    return Check(name, OK, inflation, text)
-
-
-def stationarity(series: ModelData) -> Check:
-    """For a fit that allows for dependence. The value is the largest autocorrelation at lag 1."""
-    numeric = series.levels is None
-    names = [series.response] * numeric + series.columns
-    values = np.column_stack([series.y, series.X]) if numeric else series.X
-    text = "Standard errors and tests allow for dependence"
-    # A dummy that switches once, as for a new law, is no random walk.
-    graded = ((values != values.min(axis=0)) & (values != values.max(axis=0))).any(axis=0)
-    if not graded.any():
-        return Check("serial dependence", OK, np.nan, f"{text}.")
-    names, values = list(compress(names, graded)), (values - values.mean(axis=0))[:, graded]
-    rho = np.sum(values[1:] * values[:-1], axis=0) / np.sum(values[:-1] ** 2, axis=0)
-    j = int(rho.argmax())
-    if series.n * (1 - rho[j]) < _UNIT_ROOT:
-        text = (
-            f"{names[j]!r} cannot be told from a trend or a random walk (autocorrelation "
-            f"{rho[j]:.3f}), under which intervals and tests fail: model its changes instead."
-        )
-        return Check("serial dependence", CAUTION, float(rho[j]), text)
-    text += f", and no series drifts: the most persistent, {names[j]!r}, has autocorrelation "
-    text += f"{rho[j]:.2f}."
-    return Check("serial dependence", OK, float(rho[j]), text)
-
-
-def index_ties(index: np.ndarray, name: str) -> Check:
-    """The value is the share of rows at the index's commonest value."""
-    counts = np.unique(index, return_counts=True)[1]
-    share = counts.max() / len(index)
-    if len(counts) == len(index):
-        return Check("ties", OK, share, f"No two values of {name!r} are tied.")
-    text = f"{name!r} has {len(counts):,} distinct values"
-    if len(counts) < 10:
-        return Check("ties", OK, share, f"{text}, and the curves are known at these alone.")
-    return Check("ties", OK, share, f"{text}, of which the commonest holds {percent(share)}.")
-
-
-def index_gaps(index: np.ndarray, name: str) -> Check:
-    """The value is the widest gap as a share of the index's range, the outer 5% of rows aside."""
-    low, high = np.quantile(index, [0.05, 0.95])
-    values = np.unique(index[(index >= low) & (index <= high)])
-    if len(values) < 10:
-        text = f"{name!r} has too few distinct values to have a density."
-        return Check("index density", SKIPPED, np.nan, text)
-    gaps = np.diff(values)
-    at, share = int(gaps.argmax()), float(gaps.max() / gaps.sum())
-    if share > max(0.25, 15 / len(values)):
-        text = (
-            f"No row has {name!r} between {values[at]:.4g} and {values[at + 1]:.4g}, so the curves "
-            "there only join their two ends."
-        )
-        return Check("index density", CAUTION, share, text)
-    text = f"{name!r} is well covered: its widest gap is {percent(share)} of its central range."
-    return Check("index density", OK, share, text)
-
-
-def local_variation(data: ModelData, columns: np.ndarray, index: np.ndarray, name: str) -> Check:
-    """Whether each column with a curve varies in each quarter of the index's rows.
-
-    The value is the least standard deviation in a quarter, over that in all rows.
-    """
-    X, index = probe(data.X, _MOST_ROWS)[:, columns], probe(index, _MOST_ROWS)
-    quarter = (4 * rank_scale(np.ascontiguousarray(index))).astype(int)
-    filled = np.flatnonzero(np.bincount(quarter) >= 10)
-    if not len(columns) or not len(filled):
-        text = "No predictor has a curve." if not len(columns) else "There are too few rows."
-        return Check("local variation", SKIPPED, np.nan, text)
-    ratios = np.array([X[quarter == k].std(axis=0) for k in filled]) / data.sd[columns]
-    k, j = np.unravel_index(ratios.argmin(), ratios.shape)
-    if ratios[k, j] < 0.05:
-        there = index[quarter == filled[k]]
-        text = (
-            f"{data.columns[columns[j]]!r} hardly varies where {name!r} is between "
-            f"{there.min():.4g} and {there.max():.4g}, so its curve there is borrowed from "
-            "elsewhere."
-        )
-        return Check("local variation", CAUTION, float(ratios[k, j]), text)
-    text = f"Each predictor with a curve varies in every quarter of the rows along {name!r}."
-    return Check("local variation", OK, float(ratios[k, j]), text)
+def events(counts: np.ndarray, n_columns: int) -> Check:
+    """For classes of these sizes. The value is the rarest one's rows for each column fitted."""
+    rarest, n_columns = float(counts.min()), max(n_columns, 1)
+    text = (
+        f"The rarest outcome occurs {rarest:,.0f} time{'s' * (rarest != 1)}, for {n_columns} "
+        f"coefficient{'s' * (n_columns > 1)}"
+    )
+    if rarest >= _EVENTS_A_COLUMN * n_columns:
+        return Check("events", OK, rarest / n_columns, f"{text}.")
+    text += ", so intervals and p-values are rough."
+    action = "Use fewer predictors, or merge rare classes."
+    return Check("events", CAUTION, rarest / n_columns, text, action)

@@ -12,18 +12,12 @@ from sklearn.base import clone
 from ..base import Estimator, check_option
 from ..base.options import POSITIVE
 from ..base.summary import Summary
-from ..covariance.kernel_fit import KernelFit
 from ..errors import InputError
-from ..reduction.base import Reduction
-from ..reduction.series.lagging import LaggedData
+from ..registry import entry_of, load
 from ..replicate import Seed
-from ..smoothing.scales import rank_scale
 from ..threads import serial_blas
-from ..varying.estimator import VaryingCoefficientRegressor
-from . import assumptions
-from .assumptions import CAUTION, OK, SKIPPED, Check
-from .decay import decay
-from .probes import MOST_FOLLOWED, Probe, narrowed, probe_of
+from .checks import CAUTION, OK, SKIPPED, Check
+from .probes.base import Probe
 from .slopes import Slope
 from .subsamples import rows_needed, spreads
 
@@ -35,12 +29,14 @@ _MOVES_TOO_FAR = 2.0  # Standard errors. Less smoothing moves a curve by one thr
 class ConvergenceDiagnostics:
     """The result of `convergence_diagnostics`.
 
-    The quantities are "entries" (of the model's matrix, for standardised predictors), "curves" and
-    "constants" (coefficients, for a standardised response and predictors), each for the `terms`.
+    The quantities are "entries" (of the model's matrix, for standardised predictors), "loadings"
+    (of a forward regression's directions, standardised), "curves" and "constants" (coefficients,
+    for a standardised response and predictors), each for the `terms`.
 
     Attributes
     ----------
-    checks : each check's verdict ("ok", "caution" or "skipped"), value and sentence.
+    checks : each check's verdict ("ok", "caution" or "skipped"), value and sentence, and
+        for a caution the action that it calls for.
     spread : each quantity's variance over disjoint subsamples of each size, with a 95% interval.
     slopes : its log-log slope with a 95% interval, the theory's slope, and `std_error`, the root
         mean square standard error with all rows.
@@ -48,6 +44,7 @@ class ConvergenceDiagnostics:
     sensitivity : how far the estimate moves, in standard errors, as windows or slices are widened
         by a factor.
     decay : Σ̂'s clear entries by their distance from the diagonal.
+    unit : what subsamples are made of: "rows", "clusters" or (stretches of) "times".
     """
 
     estimator: str
@@ -62,18 +59,23 @@ class ConvergenceDiagnostics:
     sensitivity: pd.DataFrame
     decay: pd.DataFrame
     random_state: Seed
+    unit: str = "rows"
 
     @property
     def cautions(self) -> list[str]:
-        """The sentence of each check whose verdict is "caution"."""
-        return self.checks.loc[self.checks["verdict"] == CAUTION, "sentence"].tolist()
+        """What each check with the verdict "caution" found, and the action that it calls for."""
+        raised = self.checks[self.checks["verdict"] == CAUTION]
+        return [f"{row.sentence} {row.action}" for row in raised.itertuples()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         names = ("checks", "slopes", "spread", "precision", "sensitivity", "decay")
         return {name: getattr(self, name) for name in names}
 
     def summary(self) -> Summary:
-        notes = [f"{row.check} ({row.verdict}). {row.sentence}" for row in self.checks.itertuples()]
+        notes = [
+            f"{row.check} ({row.verdict}). {row.sentence} {row.action}".rstrip()
+            for row in self.checks.itertuples()
+        ]
         facts: dict[str, object] = {"n_obs": self.n_obs, "cautions": len(self.cautions)}
         tables = {"slopes of the variance": self.slopes, "precision": self.precision}
         return Summary(f"Convergence diagnostics: {self.estimator}", facts, tables, notes)
@@ -113,26 +115,18 @@ def convergence_diagnostics(
     for value in () if wanted is None else wanted:
         check_option("precision", value, POSITIVE)
     model = _fitted(model, X, y)
-    data, n = model.data_, int(model.data_.total_weight)
-    in_blocks = isinstance(data, LaggedData)
     with serial_blas():
-        if data.p:
-            data.check_unchanged()
-        probe = probe_of(model)
-        slopes: dict[str, Slope] = {}
-        spread, errors = pd.DataFrame(), {}
-        if probe is not None:
-            spread, slopes = spreads(probe, data, in_blocks, random_state, n_jobs)
-            variances = _extrapolated(spread, probe, n) | probe.variances()
-            errors = {name: np.sqrt(value) for name, value in variances.items() if value > 1e-24}
+        if model.data_.p:
+            model.data_.check_unchanged()
+        entry = entry_of(model)
+        probe: Probe = load(entry.probe)(model) if entry and entry.probe else Probe(model)
+        n, theory = int(probe.variance.size), probe.theory
+        spread, slopes = spreads(probe, random_state, n_jobs) if theory else (pd.DataFrame(), {})
+        variances = _extrapolated(spread, probe, n) | probe.variances() if theory else {}
+        errors = {name: np.sqrt(value) for name, value in variances.items() if value > 1e-24}
         sensitivity = _sensitivity(probe, errors)
-        checks = [*_rate_checks(probe, slopes, n, in_blocks), *_smoothing_check(probe, sensitivity)]
-        checks += _assumptions(model, probe)
-        by_distance = pd.DataFrame()
-        if isinstance(model, KernelFit):
-            check, by_distance = decay(model)
-            checks.append(check)
-    theory = probe.theory if probe else {}
+        checks = [*_rate_checks(probe, slopes), *_smoothing_check(probe, sensitivity)]
+        checks += probe.checks()
     rows = [
         (name, *slope[:3], theory[name], slope.against(theory[name]), errors.get(name, np.nan))
         for name, slope in slopes.items()
@@ -141,16 +135,17 @@ def convergence_diagnostics(
     return ConvergenceDiagnostics(
         type(model).__name__,
         n,
-        probe.subject if probe else "",
-        probe.terms if probe else [],
-        getattr(model, "band_", None),
+        probe.subject,
+        probe.terms,
+        probe.band,
         pd.DataFrame(checks),
         spread,
         pd.DataFrame(rows, columns=columns),
         _precision(errors, theory, slopes, n, wanted),
         sensitivity,
-        by_distance,
+        probe.decay(),
         random_state,
+        probe.variance.unit,
     )
 
 
@@ -182,41 +177,45 @@ def _extrapolated(spread: pd.DataFrame, probe: Probe, n: int) -> dict[str, float
     }
 
 
-def _rate_checks(
-    probe: Probe | None, slopes: dict[str, Slope], n: int, in_blocks: bool
-) -> Iterator[Check]:
-    if probe is None:
+def _rate_checks(probe: Probe, slopes: dict[str, Slope]) -> Iterator[Check]:
+    if not probe.theory:
         yield Check(
-            "rate", SKIPPED, np.nan, "Nothing was selected, so there is no rate to measure."
+            "rate", SKIPPED, np.nan, "No estimate is followed, so there is no rate to measure."
         )
-        return
     for name, theory in probe.theory.items():
         title = "rate" if len(probe.theory) == 1 else f"rate of the {name}"
-        if name not in slopes:
-            needed = rows_needed(probe.smallest, in_blocks)
-            text = f"A slope takes at least {needed:,} rows here, and there are {n:,}."
-            if n >= needed:
-                text = f"Subsamples give the {name} no spread to measure."
-            yield Check(title, SKIPPED, np.nan, text)
+        if name in slopes:
+            yield _rate_check(title, name, slopes[name], theory)
             continue
-        slope, comparison = slopes[name], slopes[name].against(theory)
-        ending = {
-            "agrees": "in line with the theory's {}",
-            "unclear": "too uncertain to compare with the theory's {}",
-            "steeper": "steeper than the theory's {}, which is a bound",
-            "shallower": "shallower than the theory's {}, so it has not settled yet",
-        }[comparison].format(f"{theory:g}")
-        text = (
-            f"The variance of the {name} against the rows has slope {slope.slope:.2f} "
-            f"(95% interval {slope.conf_low:.2f} to {slope.conf_high:.2f}), {ending}."
-        )
-        verdict = {"shallower": CAUTION, "unclear": SKIPPED}.get(comparison, OK)
-        yield Check(title, verdict, slope.slope, text.replace("-", "−"))
+        needed, n = rows_needed(probe), int(probe.variance.size)
+        text = f"A slope takes at least {needed:,} rows here, and there are {n:,}."
+        if n >= needed:
+            text = f"Subsamples give the {name} no spread to measure."
+        yield Check(title, SKIPPED, np.nan, text)
 
 
-def _sensitivity(probe: Probe | None, errors: dict[str, float]) -> pd.DataFrame:
+def _rate_check(title: str, name: str, slope: Slope, theory: float) -> Check:
+    comparison = slope.against(theory)
+    inside = slope.conf_low <= theory <= slope.conf_high
+    ending = {
+        "agrees": "in line with the theory's {}" if inside else "close to the theory's {}",
+        "unclear": "too uncertain to compare with the theory's {}",
+        "steeper": "steeper than the theory's {}, which is a bound",
+        "shallower": "shallower than the theory's {}, so it has not settled yet",
+    }[comparison].format(f"{theory:g}")
+    text = (
+        f"The variance of the {name} against the rows has slope {slope.slope:.2f} "
+        f"(95% interval {slope.conf_low:.2f} to {slope.conf_high:.2f}), {ending}."
+    ).replace("-", "−")
+    if comparison == "shallower":
+        action = "Expect more rows to help less than the theory says."
+        return Check(title, CAUTION, slope.slope, text, action)
+    return Check(title, SKIPPED if comparison == "unclear" else OK, slope.slope, text)
+
+
+def _sensitivity(probe: Probe, errors: dict[str, float]) -> pd.DataFrame:
     rows = []
-    if probe is not None and probe.smoothing is not None and errors:
+    if probe.smoothing is not None and errors:
         option, value = probe.smoothing
         found = {factor: probe.smoothed(factor) for factor in probe.factors}
         base = found[1.0]
@@ -230,8 +229,8 @@ def _sensitivity(probe: Probe | None, errors: dict[str, float]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _smoothing_check(probe: Probe | None, sensitivity: pd.DataFrame) -> Iterator[Check]:
-    if probe is None or probe.smoothing is None:
+def _smoothing_check(probe: Probe, sensitivity: pd.DataFrame) -> Iterator[Check]:
+    if probe.smoothing is None:
         return
     sliced = probe.smoothing[0] == "n_slices"
     title = "slices" if sliced else "bandwidth"
@@ -244,8 +243,10 @@ def _smoothing_check(probe: Probe | None, sensitivity: pd.DataFrame) -> Iterator
     text = "Doubling the slices" if sliced else f"Dividing the bandwidth by {1 / least:g}"
     text += f" moves the estimate by {moves[least]:.1f} standard errors"
     if moves[least] > _MOVES_TOO_FAR:
-        text += ", which hints at a bias that the intervals leave out."
-        yield Check(title, CAUTION, moves[least], text)
+        text += ", which hints at a bias from smoothing."
+        finer = "more slices" if sliced else "less smoothing"
+        action = f"See whether your conclusions hold with {finer}."
+        yield Check(title, CAUTION, moves[least], text, action)
     else:
         yield Check(title, OK, moves[least], f"{text}, which gives no sign of a large bias.")
 
@@ -279,40 +280,3 @@ def _round_below(value: float) -> list[float]:
     powers = count(int(np.floor(np.log10(value))), -1)
     falling = (float(f"{digit}e{power}") for power in powers for digit in (5, 2, 1))
     return list(islice((step for step in falling if step <= value), 3))
-
-
-def _assumptions(model: Any, probe: Probe | None) -> Iterator[Check]:
-    data = model.data_
-    if isinstance(model, VaryingCoefficientRegressor):
-        yield from _varying_assumptions(model)
-        return
-    yield assumptions.ties(data, data.levels is not None or bool(getattr(model, "n_groups_", 0)))
-    yield assumptions.tails(data)
-    if isinstance(model, KernelFit):
-        yield assumptions.density_floor(model)
-    if isinstance(model, Reduction):
-        yield assumptions.linearity(model)
-    if isinstance(data, LaggedData):
-        yield assumptions.stationarity(data.series)
-        return
-    names = probe.terms if probe else data.columns[:MOST_FOLLOWED]
-    columns = [data.columns.index(name) for name in names]
-    products = (data.X.take(columns, axis=1) - data.mean[columns]) / data.sd[columns]
-    products *= rank_scale(np.ascontiguousarray(data.y.reshape(data.n, -1)[:, 0]))[:, None] - 0.5
-    key, remedy = assumptions.sorted_by(data, True), "for a time series, use TimeSeriesSIR"
-    yield assumptions.serial_dependence(data, products, key, remedy)
-
-
-def _varying_assumptions(model: Any) -> Iterator[Check]:
-    data, index, name = model.data_, model.index_, model.index_name_
-    verdicts = np.array([model.structure_[term] for term in data.term_of])
-    used = narrowed(data, np.flatnonzero(verdicts != "zero") if data.p else np.empty(0, int))
-    yield assumptions.index_ties(index, name)
-    yield assumptions.tails(used, model.residuals_)
-    yield assumptions.index_gaps(index, name)
-    yield assumptions.local_variation(data, np.flatnonzero(verdicts == "varying"), index, name)
-    X = used.X[:, :MOST_FOLLOWED]
-    scaled = (X - X.mean(axis=0)) / X.std(axis=0)
-    products = np.column_stack([np.ones(data.n), scaled]) * model.residuals_[:, None] / data.y.std()
-    remedy = "for a time series, add lagged values as predictors"
-    yield assumptions.serial_dependence(data, products, assumptions.sorted_by(data, False), remedy)

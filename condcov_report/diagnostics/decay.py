@@ -8,11 +8,15 @@ from scipy.special import chdtri
 
 from ..covariance.banding import band_weights
 from ..covariance.estimates import estimate
-from .assumptions import CAUTION, OK, Check, percent
-from .probes import explained_shares, leading
+from .checks import CAUTION, OK, Check, leading, percent
 
 _MOST_COLUMNS = 40
 _LOST_SHARE = 0.25
+
+
+def explained_shares(model: Any) -> np.ndarray:
+    """The diagonal of a kernel estimate over the columns' variances, with no pass over the rows."""
+    return model.covariance_.diagonal()[model.data_.kept] / model.data_.sd**2
 
 
 def decay(model: Any) -> tuple[Check, pd.DataFrame]:
@@ -25,7 +29,7 @@ def decay(model: Any) -> tuple[Check, pd.DataFrame]:
     shares = explained_shares(model)
     # A generous count of the smoother's parameters, whose noise is a χ² over n.
     df = model.n_groups_ or max(2.0, np.ptp(smoother.positions) / smoother.half_width)
-    clear = np.flatnonzero(shares > chdtri(df, 0.01 / data.p) / data.n)
+    clear = np.flatnonzero(shares > chdtri(df, 0.01 / data.p) / model.variance_.effective_size)
     columns = clear[leading(shares[clear], _MOST_COLUMNS, 0.0)] if len(clear) else clear
     if model.regularization is None or not len(columns):
         matrix = model.covariance_[np.ix_(*[data.kept[columns]] * 2)] if len(columns) else np.eye(0)
@@ -55,9 +59,10 @@ def decay(model: Any) -> tuple[Check, pd.DataFrame]:
     if lost > _LOST_SHARE:
         text = (
             f"The band of {model.band_} leaves out {percent(lost)} of the clear entries' sum of "
-            "squares: reorder the columns, widen it, or use regularization='threshold'."
+            "squares."
         )
-        return Check("decay", CAUTION, lost, text), table
+        action = "Reorder the columns, widen the band, or use regularization='threshold'."
+        return Check("decay", CAUTION, lost, text, action), table
     text = (
         f"The band of {model.band_} keeps {percent(1 - lost)} of the clear entries' sum of squares."
     )

@@ -4,13 +4,15 @@ A model's misfit looks like dependence wherever similar rows stand together. So 
 from a fit that lets every predictor bend, and any given scores interact.
 """
 
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, islice, product
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import lapack
 
 from ..data import ModelData
+from ..data.moments import column_means, squares
 from ..smoothing.scales import rank_scale
 
 _BENDS = 4  # Cosines of a predictor's rank: enough for a peak or a threshold.
@@ -18,6 +20,8 @@ _SCORE_BENDS = 8  # A direction's link may turn more often.
 _MOST_BENT = 30
 _MOST_LINES = 200
 _ROWS_A_COLUMN = 5
+_MOST_VALUES = 2**23  # In the fit's columns together.
+_OUTERMOST = 0.01
 _RIDGE = 1e-8  # Of each column's squares. Few distinct values make the cosines collinear.
 
 
@@ -47,21 +51,36 @@ def unexplained(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def flexible_residuals(
     X: np.ndarray, y: np.ndarray, scores: np.ndarray | None = None
 ) -> np.ndarray:
-    """(n,) ranks of the residuals, about zero, so that no outlier decides. Zeros for an exact fit.
+    """(n,) centred residuals, the outermost drawn in so that none decides. Zeros for an exact fit.
 
-    As many columns are fitted as the rows allow: the `scores` first, then the predictors that are
-    most correlated with y.
+    As many columns are fitted as the rows allow: curves in the `scores` and in the linear fit
+    first, and then the predictors, from the most correlated with y.
     """
-    room, X = len(y) // _ROWS_A_COLUMN, X[:, np.ptp(X, axis=0) > 0]
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-    X = X[:, np.argsort(-np.abs(y @ X), kind="stable")[:_MOST_LINES]]
-    leading = [] if scores is None else list(scores.T[:3])
-    links = [cosines(score, _SCORE_BENDS) for score in leading]
-    pairs = [a[:, :3, None] * b[:, None, :3] for a, b in combinations(links, 2)]
-    graded = ((X.min(axis=0) != X) & (X.max(axis=0) != X)).any(axis=0)
-    bends = [cosines(column, _BENDS) for column in X.T[graded][:_MOST_BENT]]
+    room = min(len(y) // _ROWS_A_COLUMN, max(_MOST_VALUES // len(y), 2 * _SCORE_BENDS))
+    columns = list(islice(_columns(X, y - y.mean(), scores), room))
+    left = unexplained(y, np.array(columns).T)
+    if left.std() <= 1e-6 * y.std():
+        return np.zeros(len(y))
+    left = left.clip(*np.quantile(left, [_OUTERMOST, 1 - _OUTERMOST]))
+    return left - left.mean()
+
+
+def _columns(X: np.ndarray, y: np.ndarray, scores: np.ndarray | None) -> Iterator[np.ndarray]:
+    mean = column_means(X)
+    spread = np.sqrt(squares(X, mean))
+    varies = np.flatnonzero(spread > 1e-12 * np.sqrt(len(X)) * np.abs(mean))
+    strongest = varies[np.argsort(-np.abs(y @ X)[varies] / spread[varies], kind="stable")]
+    most = min(_MOST_LINES, len(y) // _ROWS_A_COLUMN, max(_MOST_VALUES // len(y), 8))
+    lines = X[:, strongest[:most]]
+    leading = [] if scores is None else list(scores.T[:2])
+    leading += [y - unexplained(y, lines)] if lines.size else []
+    links = [cosines(score, _SCORE_BENDS).T for score in leading]
+    for score, link in zip(leading, links, strict=True):
+        yield from (score, *link)
+    yield from lines.T
+    for a, b in combinations(links, 2):
+        yield from (one * other for one, other in product(a[:3], b[:3]))
+    graded = ((lines != lines.min(axis=0)) & (lines != lines.max(axis=0))).any(axis=0)
+    bends = [cosines(column, _BENDS).T for column in lines.T[graded][:_MOST_BENT]]
     # The slowest cosines of all the predictors come before the faster ones of any.
-    by_speed = [np.stack(bends, axis=2).reshape(len(y), -1)] if bends else []
-    parts = [*leading, *links, X, *(pair.reshape(len(y), -1) for pair in pairs), *by_speed]
-    left = unexplained(y, np.column_stack(parts)[:, :room])
-    return rank_scale(left) - 0.5 if left.std() > 1e-6 * y.std() else np.zeros(len(y))
+    yield from (bend[k] for k in range(_BENDS) for bend in bends)

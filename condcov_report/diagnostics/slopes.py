@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 # The theorems hold in the limit. Over a finite range of sizes, a slope this near theirs agrees.
 TOLERANCE = 0.1
 _WIDEST = 1.2  # An interval so wide agrees with anything.
+_NEARLY_FLAT = 0.25  # Of the theory's slope.
 
 
 class Slope(NamedTuple):
@@ -27,7 +28,9 @@ class Slope(NamedTuple):
             return "shallower"
         if self.conf_high < theory - TOLERANCE:
             return "steeper"
-        return "agrees" if self.conf_high - self.conf_low < _WIDEST else "unclear"
+        # An interval that also holds a nearly flat line does not show that the error falls at all.
+        flat = theory < 0 and self.conf_high > _NEARLY_FLAT * theory
+        return "agrees" if self.conf_high - self.conf_low < _WIDEST and not flat else "unclear"
 
 
 NO_SLOPE = Slope(np.nan, np.nan, np.nan, np.nan)

@@ -8,48 +8,50 @@ import pandas as pd
 from scipy.linalg import helmert
 from scipy.special import stdtrit
 
-from ..data import ModelData
 from ..replicate import Seed, replicate_each
-from .probes import Probe
+from .probes.base import Probe
 from .slopes import Slope, slope_of_means
 
 _SPAN = 16  # The largest size over the smallest, where the rows allow.
 _LEAST_SPAN = 2
 
 
-def subsample_sizes(n: int, probe: Probe, in_blocks: bool) -> np.ndarray:
+def subsample_sizes(probe: Probe) -> np.ndarray:
     """Sizes in geometric progression, or none if the rows are too few for a slope."""
+    n, smallest = int(probe.variance.size), _smallest(probe)
     # Large data need no halves to show their rate, and halves would cost many passes.
-    largest = min(n // (4 if in_blocks else 2), max(n // 13, 1000, 4 * probe.smallest))
-    least = max(probe.smallest, largest // _SPAN)
+    largest = min(n // _fewest_pieces(probe), max(n // 13, 1000, 4 * smallest))
+    least = max(smallest, largest // _SPAN)
     if largest < _LEAST_SPAN * least:
         return np.empty(0, dtype=int)
     return np.geomspace(least, largest, probe.n_sizes).round().astype(int)
 
 
-def rows_needed(smallest: int, in_blocks: bool) -> int:
-    return (4 if in_blocks else 2) * _LEAST_SPAN * smallest
+def rows_needed(probe: Probe) -> int:
+    return _fewest_pieces(probe) * _LEAST_SPAN * _smallest(probe)
+
+
+def _smallest(probe: Probe) -> int:
+    return max(probe.smallest, ceil(probe.variance.least_piece))
+
+
+def _fewest_pieces(probe: Probe) -> int:
+    """A series can be cut up in one way only, so that way must give several contrasts."""
+    return 4 if probe.variance.in_time else 2
 
 
 def spreads(
-    probe: Probe, data: ModelData, in_blocks: bool, random_state: Seed, n_jobs: int | None
+    probe: Probe, random_state: Seed, n_jobs: int | None
 ) -> tuple[pd.DataFrame, dict[str, Slope]]:
     """Each quantity's variance at each size with a 95% interval, and its slope.
 
-    With `in_blocks`, a subsample is a stretch of neighbouring rows, which keeps their dependence.
+    A subsample is made of whole units of the model's variance, which keeps their dependence.
     """
-    n = int(data.total_weight)
-    ends = None if data.weights is None else data.weights.cumsum()
+    variance = probe.variance
 
     def contrasts(task: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
-        size, count = task
-        if in_blocks:
-            pieces = (n * np.arange(count) // count)[:, None] + np.arange(size)
-        else:
-            pieces = rng.choice(n, (count, size), replace=False)
-        if ends is not None:
-            pieces = ends.searchsorted(pieces + 0.5)
-        found = [values for rows in pieces if (values := probe.on_rows(rows))]
+        pieces = variance.pieces(rng, *task)
+        found = [values for piece in pieces if (values := probe.on_piece(piece))]
         if len(found) < 2:
             return {name: np.empty(0) for name in probe.theory}
         # Helmert's contrasts are uncorrelated, and each has the variance of one estimate.
@@ -57,9 +59,9 @@ def spreads(
         return {name: np.mean((helmert(len(v)) @ v) ** 2, axis=1) for name, v in stacked.items()}
 
     tasks = []
-    for size in subsample_sizes(n, probe, in_blocks).tolist():
-        count = min(n // size, probe.contrasts + 1)
-        tasks += [(size, count)] * (1 if in_blocks else ceil(probe.contrasts / (count - 1)))
+    for size in subsample_sizes(probe).tolist():
+        count = min(int(variance.size) // size, probe.contrasts + 1)
+        tasks += [(size, count)] * (1 if variance.in_time else ceil(probe.contrasts / (count - 1)))
     label = "Subsamples"
     results = replicate_each(
         contrasts, tasks, random_state=random_state, n_jobs=n_jobs, label=label

@@ -6,6 +6,7 @@ import pytest
 
 import condcov_report as ccr
 from condcov_report.diagnostics.simulation import designs
+from condcov_report.diagnostics.slopes import Slope
 from validation.studies import diagnostics as study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
@@ -95,12 +96,57 @@ def test_faults_of_a_varying_model():
     assert tails.verdict == "caution" and "data row 18" in tails.sentence
 
 
-@pytest.mark.parametrize("key", ["y", "x2"])
-def test_sorted_rows_are_not_taken_for_dependence(key):
+@pytest.mark.parametrize(("key", "verdict"), [("y", "skipped"), ("x2", "ok")])
+def test_sorted_rows_are_not_taken_for_dependence(key, verdict):
     X, y = designs.S1.sample(500)
     order = np.argsort(y if key == "y" else -X[:, 2])
     found = check(ccr.convergence_diagnostics(ccr.SIR(), X[order], y[order]), "serial dependence")
-    assert found.verdict == "skipped" and repr(key) in found.sentence
+    assert found.verdict == verdict
+
+
+def test_alike_predictors_with_independent_noise_are_no_dependence():
+    assert study.boston_alarms(ccr.KernelSIR(), "two directions", 8) == 0
+
+
+def panel(subjects=80, visits=5):
+    rng = np.random.default_rng(0)
+    who, wave = np.divmod(np.arange(subjects * visits), visits)
+    frame = pd.DataFrame({"who": who, "wave": wave, "x": rng.normal(size=len(who))})
+    frame["z"] = rng.normal(size=len(who))
+    return frame.assign(
+        y=frame.x + rng.normal(size=subjects)[who] + 0.7 * rng.normal(size=len(who))
+    )
+
+
+@pytest.mark.parametrize(
+    ("order", "formula", "found"),
+    [
+        (["who", "wave"], "y ~ x + z", "within runs"),
+        (["wave", "who"], "y ~ x + z + wave", "80 apart"),
+        (["z"], "y ~ .", "'who' identifies"),
+    ],
+)
+def test_a_panel_is_sent_to_clusters_in_any_order(order, formula, found):
+    model = ccr.KernelSIR().fit_formula(formula, panel().sort_values(order))
+    row = check(ccr.convergence_diagnostics(model), "serial dependence")
+    assert row.verdict == "caution" and found in row.sentence
+    assert "cluster" in row.action and "TimeSeriesSIR" not in row.action
+
+
+def test_subsamples_are_made_of_whole_clusters():
+    model = ccr.KernelSIR(cluster="who").fit_formula("y ~ x + z", panel(400))
+    result = ccr.convergence_diagnostics(model)
+    assert result.unit == "clusters" and not result.cautions
+    pieces = model.variance_.pieces(np.random.default_rng(0), 100, 20)
+    assert all(piece.variance.n_units == 20 == len(piece.rows) / 5 for piece in pieces)
+    assert len(np.unique([piece.rows for piece in pieces])) == 2000
+    few = ccr.KernelSIR(cluster="who").fit_formula("y ~ x + z", panel(6, 40))
+    assert check(ccr.convergence_diagnostics(few), "clusters").verdict == "caution"
+
+
+def test_an_interval_that_holds_a_flat_line_agrees_with_nothing():
+    assert Slope(-0.25, -0.83, 0.33, 0).against(-0.8) == "unclear"
+    assert Slope(-0.7, -1.0, -0.4, 0).against(-0.8) == "agrees"
 
 
 def test_a_rare_level_is_no_heavy_tail():

@@ -17,6 +17,8 @@ from condcov_report.replicate import replicate
 
 from .tables import print_table
 
+TRUTHS = "linear", "one direction", "two directions"
+
 
 def diagnose(model, draw, n, replications, n_jobs=None):
     def run(rng):
@@ -72,6 +74,28 @@ def shuffled(n, rng):
     return X[:, [0, 4, 5, 1, 6, 7, 2, 8, 9, 3]], y
 
 
+def boston_alarms(model, truth, replications):
+    """The share of false alarms of dependence, with Boston's predictors in their own order."""
+    X = ccr.datasets.load_boston().drop(columns="medv").select_dtypes("number")
+    z = ((X - X.mean()) / X.std()).to_numpy()
+
+    def run(rng):
+        active = z[:, rng.choice(z.shape[1], 4, replace=False)]
+        s, t = (v / v.std() for v in (active[:, :2].sum(axis=1), active[:, 2:].sum(axis=1)))
+        signal = {
+            "linear": s + t,
+            "one direction": np.tanh(s + t),
+            "two directions": np.tanh(s) * (1.5 + np.tanh(t)) + 1.5 * np.cos(1.5 * np.tanh(t)),
+        }[truth]
+        y = signal + 0.5 * signal.std() * rng.standard_normal(len(X))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ccr.DataWarning)
+            return ccr.convergence_diagnostics(model, X, y)
+
+    raised = cautions(replicate(run, replications))
+    return float(np.mean(["serial dependence" in checks for checks in raised]))
+
+
 FAULTS = [
     ("tails", "t(2) predictors", ccr.KernelSIR(), heavy),
     ("linearity", "a predictor quadratic in the direction", ccr.KernelSIR(), curved),
@@ -115,6 +139,13 @@ def main(replications=200):
         share = float(np.mean([check in checks for checks in raised]))
         rows.append({"Check": check, "Fault, at n = 1000": fault, "Caution": share})
     print_table(pd.DataFrame(rows))
+    models = kernel, ccr.DirectionRegressor(), ccr.VaryingCoefficientRegressor(index="lstat")
+    alarms = [
+        {"Estimator": type(model).__name__}
+        | {truth: boston_alarms(model, truth, replications // 3) for truth in TRUTHS}
+        for model in models
+    ]
+    print_table(pd.DataFrame(alarms))
 
 
 if __name__ == "__main__":

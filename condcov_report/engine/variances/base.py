@@ -51,6 +51,7 @@ class Variance:
     role: ClassVar[str | None] = None  # The role that calls for this variance.
     unit: ClassVar[str] = "rows"
     dependent: ClassVar[bool] = False
+    in_time: ClassVar[bool] = False  # The units have an order, so subsamples are not random.
     per_row: ClassVar[tuple[str, ...]] = ("repeats", "sampling_weights")
 
     n: int
@@ -263,6 +264,15 @@ class Variance:
 
     def subsample(self, rng: np.random.Generator, size: int) -> np.ndarray:
         """About `size` ascending rows, in whole units drawn without replacement."""
+        raise NotImplementedError
+
+    @property
+    def least_piece(self) -> float:
+        """The fewest rows that one of `pieces` can usefully hold."""
+        return 1
+
+    def pieces(self, rng: np.random.Generator, size: int, count: int) -> list[Resample]:
+        """At most `count` disjoint, nearly independent subsamples of about `size` rows each."""
         raise NotImplementedError
 
 

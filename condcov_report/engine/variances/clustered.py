@@ -19,6 +19,7 @@ from .rows import Rows, group_sums, whole
 # find than the fit did. Each row's leverage is still allowed for.
 _FEW_CLUSTERS = 1000
 _MOST_VALUES = 2**24
+_LEAST_PIECE = 5  # Clusters. In fewer, what varies between clusters is hardly determined.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -163,6 +164,16 @@ class Clustered(Variance):
         shuffled = rng.permutation(self.n_units)
         count = max(2, int(np.searchsorted(np.cumsum(self.sizes[shuffled]), size)) + 1)
         return np.flatnonzero(np.isin(self.codes, shuffled[:count], kind="table"))
+
+    @property
+    def least_piece(self) -> float:
+        return _LEAST_PIECE * self.size / self.n_units
+
+    def pieces(self, rng: np.random.Generator, size: int, count: int) -> list[Resample]:
+        each = max(1, int(size * self.n_units / self.size))
+        piece = (rng.permutation(self.n_units) // each)[self.codes]
+        found = (np.flatnonzero(piece == j) for j in range(min(count, self.n_units // each)))
+        return [Resample(rows, self.take(rows)) for rows in found]
 
 
 def level_codes(column: pd.Series) -> np.ndarray:

@@ -87,3 +87,17 @@ class Independent(Variance):
 
     def subsample(self, rng: np.random.Generator, size: int) -> np.ndarray:
         return np.sort(self.order[rng.choice(self.n, min(size, self.n), replace=False)])
+
+    def pieces(self, rng: np.random.Generator, size: int, count: int) -> list[Resample]:
+        """A row's repeats are drawn one by one."""
+        drawn = rng.choice(int(self.size), (count, size), replace=False)
+        if self.repeats is not None:
+            drawn = self.repeats[self.order].cumsum().searchsorted(drawn + 0.5)
+        sampling = self.sampling_weights
+        return [
+            Resample(
+                rows,
+                type(self)(n=size, sampling_weights=None if sampling is None else sampling[rows]),
+            )
+            for rows in self.order[drawn]
+        ]

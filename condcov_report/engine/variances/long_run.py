@@ -36,6 +36,7 @@ class LongRun(Variance):
     role = "time"
     unit = "times"
     dependent = True
+    in_time = True
     per_row = (*Variance.per_row, "times")
 
     times: np.ndarray  # (n,) numbers
@@ -205,6 +206,13 @@ class LongRun(Variance):
         length = int(np.clip(round(size * self.n_units / self.n), 1, self.n_units))
         start = rng.integers(self.n_units - length + 1)
         return np.flatnonzero((self.steps >= start) & (self.steps < start + length))
+
+    def pieces(self, rng: np.random.Generator, size: int, count: int) -> list[Resample]:
+        """Evenly spaced stretches of time. They are not random."""
+        length = max(1, int(size * self.n_units / self.size))
+        starts = self.n_units * np.arange(count) // count
+        found = (np.flatnonzero((self.steps >= a) & (self.steps < a + length)) for a in starts)
+        return [Resample(rows, self.take(rows)) for rows in found]
 
 
 def persistence(series: np.ndarray) -> float:

@@ -1,0 +1,32 @@
+"""What a check of an assumption gives: a verdict, what was found, and what to do about it.
+
+A caution needs an effect that is both large and clear: with many rows trifles are significant, and
+with few, noise is large.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+OK, CAUTION, SKIPPED = "ok", "caution", "skipped"
+
+MOST_FOLLOWED = 8
+_LEADING = 0.1  # Of the largest share. Entries near zero converge faster than the theory's rate.
+
+
+class Check(NamedTuple):
+    check: str
+    verdict: str
+    value: float  # the number that the verdict rests on
+    sentence: str
+    action: str = ""  # for a caution
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
+
+
+def leading(sizes: np.ndarray, most: int = MOST_FOLLOWED, share: float = _LEADING) -> np.ndarray:
+    """The positions, in order, of at most `most` sizes that reach `share` of the largest."""
+    top = np.argsort(-sizes, kind="stable")[:most]
+    return np.sort(top[sizes[top] >= min(share * sizes[top[0]], sizes[top[0]])])
