@@ -61,6 +61,7 @@ def _forward(name: str, module: str, result_name: str) -> Entry:
         figures=_figures("forward", "link", "loadings", "profile", "plane", "held_out", "residuals")
         | _figures("time_series", "lags"),
         r_comparison="rbridge.forward:comparisons",
+        probe="diagnostics.probes.forward:ForwardProbe",
     )
 
 

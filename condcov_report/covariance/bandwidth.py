@@ -1,6 +1,7 @@
 """The bandwidth h: from theory, or by cross-validation."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..smoothing.smoother import Smoothed, Smoother, cell_means
 
 # Σ̂ averages over rows, which removes noise but not bias: it wants less smoothing than the curves.
 UNDERSMOOTHING = 0.75
-_EXACT_ROWS = 512  # Up to here, the search sees every distinct response.
+_EXACT_ROWS = 256  # Up to here, the search sees every distinct response.
 _CELLS_A_BANDWIDTH = 6
 
 
@@ -45,11 +46,11 @@ def cv_losses(
     edges = _cell_edges(smoother, widths.min())
     starts = smoother.positions[edges[:-1]]
     places = starts + (smoother.positions[edges[1:] - 1] - starts) / 2
-    cells = Smoother(places, np.arange(len(places)), 0.0, smoother.kernel, smoother.linear)
+    cells = partial(Smoother, places, np.arange(len(places)), 0.0, smoother.kernel, smoother.linear)
     counts, means = _pooled(X, centre, smoother, edges, folds)
     means = means @ whitener if whitener.ndim == 2 else means * whitener
     # The whitened rows' squares sum to (n − 1)p. This is what the cells' means leave of them.
-    within = (n - 1) * p - np.vdot(counts, np.einsum("fij,fij->fi", means, means))
+    within = (n - 1) * p - np.vdot(counts, np.vecdot(means, means))
     if folds is not None:
         return (_fold_losses(cells, counts, means, widths) + within) / (n * p)
     units = smoother.units
@@ -59,12 +60,11 @@ def cv_losses(
     shares = within * others / max(others.sum(), 1)
 
     def loss(block: Smoothed) -> float:
-        between = np.einsum("ij,ij->i", block.values, block.values) * (1 + block.noise)
-        return counts[0, block.rows] @ between + shares[block.rows] @ (1 + block.own_weight) ** 2
+        between, grown = np.vecdot(block.values, block.values), 1 + block.own_weight
+        return (between + between * block.noise) @ counts[0] + (grown * grown) @ shares
 
-    cells, zero = replace(cells, counts=counts[0], units=units), np.zeros(p)
-    smoothers = (replace(cells, half_width=width) for width in widths)
-    return np.array([s.reduce(loss, means[0], zero, residual=True) for s in smoothers]) / (n * p)
+    smoothed = cells(counts=counts[0], units=units).at_widths(means[0], widths, residual=True)
+    return np.array([loss(block) for block in smoothed]) / (n * p)
 
 
 def _cell_edges(smoother: Smoother, least_width: float) -> np.ndarray:
@@ -74,15 +74,16 @@ def _cell_edges(smoother: Smoother, least_width: float) -> np.ndarray:
     # Symmetric about the middle, so that a decreasing map of the response gives the same cells.
     middle, step = (positions[0] + positions[-1]) / 2, least_width / _CELLS_A_BANDWIDTH
     cuts = (np.arange((positions[-1] - middle) // step + 1) + 0.5) * step
-    inner = positions.searchsorted(np.concatenate([middle - cuts, middle + cuts]))
-    return np.unique(np.concatenate([[0, len(positions)], inner]))
+    inner = positions.searchsorted(np.concatenate([middle - cuts[::-1], middle + cuts]))
+    edges = np.concatenate([[0], inner, [len(positions)]])
+    return edges[run_edges(edges)[:-1]]
 
 
 def _pooled(
     X: np.ndarray, centre: np.ndarray, smoother: Smoother, edges: np.ndarray, folds: Folds | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's weight in each cell, and its mean there: (folds, cells) and (folds, cells, p)."""
-    sizes = np.diff(edges)
+    sizes = edges[1:] - edges[:-1]
     if folds is None and smoother.weights is None:
         return sizes[None].astype(float), cell_means(X, centre, smoother.order, edges)[None]
     codes, shape = np.empty(len(X), dtype=int), (len(folds or [None]), len(sizes))
@@ -96,15 +97,15 @@ def _pooled(
 
 
 def _fold_losses(
-    cells: Smoother, counts: np.ndarray, means: np.ndarray, widths: np.ndarray
+    cells: Callable[..., Smoother], counts: np.ndarray, means: np.ndarray, widths: np.ndarray
 ) -> np.ndarray:
-    losses, zero = np.zeros(len(widths)), np.zeros(means.shape[2])
+    losses = np.zeros(len(widths))
     for fold in range(len(counts)):
         others = counts * (np.arange(len(counts)) != fold)[:, None]
         mass = others.sum(axis=0)
         known = np.einsum("fi,fij->ij", others, means) / np.where(mass > 0, mass, 1.0)[:, None]
-        trained = replace(cells, counts=mass, units=np.zeros(len(mass)))
-        for j, width in enumerate(widths):
-            errors = means[fold] - replace(trained, half_width=width).apply(known, zero).values
+        trained = cells(counts=mass, units=np.zeros(len(mass)))
+        for j, block in enumerate(trained.at_widths(known, widths, residual=False)):
+            errors = means[fold] - block.values
             losses[j] += counts[fold] @ np.einsum("ij,ij->i", errors, errors)
     return losses

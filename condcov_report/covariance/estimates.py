@@ -50,7 +50,10 @@ def efficient(
     """Cov(X) less an unbiased estimate of E[Cov(X|Y)], from scaled leave-one-out residuals."""
     n, p = smoother.size, X.shape[1]
     sums = smoother.reduce(
-        lambda block: np.append(_gram(block), _trace(block)), X, centre, residual=True
+        lambda block: np.concatenate((_gram(block).ravel(), [_trace(block)])),
+        X,
+        centre,
+        residual=True,
     )
     if covariance is None:
         covariance = scatter(X, centre, smoother.weights) / (n - 1)
@@ -160,9 +163,12 @@ def share_inference(
 
 def _trace(block: Smoothed) -> float:
     """These rows' part of tr(2S − SᵀS), for the smoother S that keeps each row in."""
-    own, grown = block.own_weight, 1 + block.own_weight
-    each = (own * (1 + grown) - block.noise) / (grown * grown)
-    return block.weighted(each).sum()
+    # Each row adds (own (2 + own) − noise) / (1 + own)², which is 1 less this ratio.
+    squares = 1 + block.own_weight
+    squares *= squares
+    ratios = 1 + block.noise
+    ratios /= squares
+    return len(ratios) - ratios.sum() if block.counts is None else block.counts @ (1 - ratios)
 
 
 def _df(trace: float, smoother: Smoother) -> float:

@@ -5,6 +5,8 @@ from scipy.special import ndtri
 
 from ..threads import map_tasks, split_rows
 
+_FEW = 2048  # Up to here, packing costs more than it saves.
+
 
 def sort_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The stable order of finite doubles, and the doubles in that order.
@@ -12,6 +14,11 @@ def sort_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numpy sorts integers several times faster than it finds an order. So each value's leading bits
     and its row number are packed into one integer, and those are sorted.
     """
+    if len(values) <= _FEW:
+        order = values.argsort()
+        ordered = values[order]
+        if (ordered[1:] != ordered[:-1]).all():  # Without ties, any sort is stable.
+            return order, ordered
     n, least = len(values), values.min()
     row_bits, parts = (1 << n.bit_length()) - 1, split_rows(n, 2)
     keys, order, ordered = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n)
@@ -63,8 +70,12 @@ def mid_ranks(ordered: np.ndarray, counts: np.ndarray | None = None) -> np.ndarr
 
 def normal_scores(ranks: np.ndarray, size: float | None = None) -> np.ndarray:
     """Φ⁻¹(u) for u on the rank scale, from `mid_ranks` of rows whose weights sum to `size`."""
-    scores = ranks / (len(ranks) if size is None else size)
-    map_tasks(lambda at: ndtri(scores[at], out=scores[at]), split_rows(len(ranks), 8))
+    n = len(ranks)
+    scores = ranks / (n if size is None else size)
+    # Without ties or weights, the upper half mirrors the lower.
+    mirrored = n // 2 if n > _FEW and (ranks + ranks[::-1] == (size or n)).all() else 0
+    map_tasks(lambda at: ndtri(scores[at], out=scores[at]), split_rows(n - mirrored, 8))
+    np.negative(scores[:mirrored][::-1], out=scores[n - mirrored :])
     return scores
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -172,6 +172,39 @@ class Smoother:
         affordable = max(_RING_VALUES, len(self.positions) * p // 4) // thread_count()
         return slots if slots * p <= affordable else 1
 
+    @cached_property
+    def _even(self) -> bool:
+        positions = self.positions
+        if len(self.counts) or positions[-1] - positions[0] != len(positions) - 1:
+            return False
+        return bool((positions[1:] - positions[:-1] == 1).all())
+
+    def _sweeper(
+        self,
+        X: np.ndarray,
+        order: np.ndarray,
+        centre: np.ndarray,
+        trend: tuple,
+        residual: bool,
+        slots: int,
+    ) -> Callable[[float, int, bool, np.ndarray, np.ndarray], None]:
+        """The loop, as a function of (half-width, first row, whether afresh, values, stats)."""
+        kernel = self.kernel.coefficients + (0.0,) * self.linear
+        squared = (*self.kernel.squared, 0.0, 0.0)
+        closed = self.kernel.name == "uniform"  # The others give the window's ends no weight.
+        data = (X, centre, order, self.positions, self.counts, self.units, *trend, kernel, squared)
+        options = (closed, self.linear, self._even, float(self.floor), residual)
+        window, p = np.zeros(4, dtype=np.int64), len(centre)
+        state = (window, np.zeros(2 * len(squared)), np.zeros((len(kernel), p)))
+        ring = np.empty((slots + 1, p)), np.full(slots + 1, -1)
+
+        def sweep(h: float, first: int, afresh: bool, out: np.ndarray, stats: np.ndarray) -> None:
+            if afresh:
+                window[:] = 0
+            windows.sweep(*data, h, *options, first, *state, *ring, out, stats)
+
+        return sweep
+
     def _stream(
         self,
         rows: slice,
@@ -182,24 +215,27 @@ class Smoother:
         residual: bool,
     ) -> Iterator[Smoothed]:
         p = len(centre)
-        kernel = self.kernel.coefficients + (0.0,) * self.linear
-        squared = (*self.kernel.squared, 0.0, 0.0)
-        closed = self.kernel.name == "uniform"  # The others give the window's ends no weight.
-        data = (X, centre, order, self.positions, self.counts, self.units, *trend)
-        options = (kernel, squared, float(self.half_width), closed, self.linear, float(self.floor))
-        state = (
-            np.zeros(4, dtype=np.int64),
-            np.zeros(2 * len(squared)),
-            np.zeros((len(kernel), p)),
-        )
-        slots = self._ring_slots(p) + 1
-        ring = np.empty((slots, p)), np.full(slots, -1)
+        sweep = self._sweeper(X, order, centre, trend, residual, self._ring_slots(p))
         for block in blocks(rows, p):
             size = block.stop - block.start
             out, stats = np.empty((size, p)), np.empty((3, size))
-            windows.sweep(*data, *options, residual, block.start, *state, *ring, out, stats)
+            sweep(float(self.half_width), block.start, False, out, stats)
             counts = self.counts[block] if len(self.counts) else None
             yield Smoothed(self.order[block], out, stats[0], stats[1], stats[2], counts)
+
+    def at_widths(self, X: np.ndarray, widths: np.ndarray, residual: bool) -> Iterator[Smoothed]:
+        """A small centred X, smoothed whole at each half-width in turn, in the positions' order.
+
+        The guide is not used, and each result overwrites the one before.
+        """
+        n, zero = len(X), np.zeros(X.shape[1])
+        trend, slots = (zero[:0], zero), 1 << n.bit_length()
+        sweep = self._sweeper(read_only(X), self.order, zero, trend, residual, slots)
+        out, stats = np.empty(X.shape), np.empty((3, n))
+        smoothed = Smoothed(self.order, out, stats[0], stats[1], stats[2])
+        for width in widths.tolist():
+            sweep(width, 0, True, out, stats)
+            yield smoothed
 
 
 def read_only(X: np.ndarray) -> np.ndarray:
@@ -224,8 +260,10 @@ def cell_means(
 ) -> np.ndarray:
     """The mean of X[order[a:b]] − centre for each pair of adjacent edges: shape (cells, p)."""
     X, order = _stored(X, order)
-    parts = map_tasks(
-        lambda rows: windows.cell_sums(X, centre, order, edges.clip(rows.start, rows.stop)),
-        split_rows(len(order), len(centre)),
-    )
-    return total(parts) / np.diff(edges)[:, None]
+    tasks = split_rows(len(order), len(centre))
+    if len(tasks) == 1:
+        sums = windows.cell_sums(X, centre, order, edges)
+    else:
+        clipped = [edges.clip(rows.start, rows.stop) for rows in tasks]
+        sums = total(map_tasks(partial(windows.cell_sums, X, centre, order), clipped))
+    return sums / (edges[1:] - edges[:-1])[:, None]

@@ -111,6 +111,7 @@ def sweep(
     h: float,
     closed: bool,
     linear: bool,
+    even: bool,
     floor: float,
     residual: bool,
     first: int,
@@ -125,6 +126,7 @@ def sweep(
     """Smooth the sorted rows from `first` on into `out` and `stats`; see `Smoother`.
 
     `kernel` holds K's coefficients, and a zero for a line; `squared` those of K² and two zeros.
+    `even` says that the positions are one apart, and that the rows have no weights.
     `window` (start, end, the centre's row, the most rows held), `moments` and `sums` carry the
     window from one block to the next; a window of zeros starts afresh. The second half of `moments`
     has the squared weights that the noise needs, where `units` are given.
@@ -137,7 +139,10 @@ def sweep(
     lo, hi, anchor, peak = window[0], window[1], window[2], window[3]
     reach = h if closed else np.nextafter(h, 0.0)
     unit, mask = 1.0 / h, len(ring) - 2
-    leash = h if depth <= 4 else h / 2  # High powers lose digits faster away from the centre.
+    # High powers lose digits faster away from the centre. Even positions have digits to spare.
+    drift = h / 2 if depth > 4 else 3 * h if even else h
+    full, steady = 2 * int(min(reach, n)) + 1 if even else -1, False
+    m0 = own = noise = level = slope = scale = own_scale = 0.0
     about = np.empty(powers)
     unequal = len(units) > 0
     weights = np.empty(depth)
@@ -154,9 +159,9 @@ def sweep(
         # Start again about a new centre when the old one is far, so that powers stay small, and
         # when the window has thinned, so that a crowd's rounding errors do not outlive it.
         size = new_hi - new_lo
-        if peak == 0 or here - positions[anchor] > leash or 8 * size < peak or size <= 8:
+        if peak == 0 or here - positions[anchor] > drift or 8 * size < peak or size <= 8:
             anchor = k
-            while size > 8 and anchor + 1 < new_hi and positions[anchor + 1] - here < 0.9 * leash:
+            while size > 8 and anchor + 1 < new_hi and positions[anchor + 1] - here < 0.9 * drift:
                 anchor += 1
             lo = hi = new_lo
             peak = 0
@@ -201,42 +206,45 @@ def sweep(
 
         # The neighbours' moments about this row, Σ u^d with u = s − t, by Taylor's shift.
         t = (here - origin) * unit
-        left_out = units[k] if unequal else 1.0
-        _shift(moments, 0, powers, t, about)
-        others = about[0] = about[0] - left_out
-        m0 = m1 = m2 = q0 = q1 = q2 = 0.0
-        for d in range(0, depth, 2):
-            m0 += kernel[d] * about[d]
-            m1 += kernel[d] * about[d + 1]
-            m2 += kernel[d] * about[d + 2]
-        if unequal:
-            _shift(moments, powers, powers, t, about)
-            about[0] -= left_out * left_out
-        for d in range(0, powers - 2, 2):
-            q0 += squared[d] * about[d]
-            q1 += squared[d] * about[d + 1]
-            q2 += squared[d] * about[d + 2]
+        # Among evenly spaced positions, every full window has the same moments about its middle.
+        if not (steady and size == full):
+            steady = size == full
+            left_out = units[k] if unequal else 1.0
+            _shift(moments, 0, powers, t, about)
+            others = about[0] = about[0] - left_out
+            m0 = m1 = m2 = q0 = q1 = q2 = 0.0
+            for d in range(0, depth, 2):
+                m0 += kernel[d] * about[d]
+                m1 += kernel[d] * about[d + 1]
+                m2 += kernel[d] * about[d + 2]
+            if unequal:
+                _shift(moments, powers, powers, t, about)
+                about[0] -= left_out * left_out
+            for d in range(0, powers - 2, 2):
+                q0 += squared[d] * about[d]
+                q1 += squared[d] * about[d + 1]
+                q2 += squared[d] * about[d + 2]
 
-        # A neighbour at u gets the weight K(u)(level + slope·u).
-        level = slope = 0.0
-        if others < _EMPTY:
-            m0 = 0.0
-        elif max(m0, floor) > 1e-12 * others:
-            level = 1.0 / max(m0, floor)
-            if linear:
-                span = max(positions[hi - 1] - here, here - positions[lo]) * unit + abs(t)
-                determinant = m0 * m2 - m1 * m1
-                least = MIN_SPREAD * abs(m0 * m2) + MIN_SPREAD_OF_REACH * (m0 * span) ** 2
-                if abs(determinant) > least and positions[hi - 1] > positions[lo]:
-                    level, slope = m2 / determinant, -m1 / determinant
-        own = level * kernel[0] * left_out
-        noise = max(0.0, level * (level * q0 + 2 * slope * q1) + slope * slope * q2)
+            # A neighbour at u gets the weight K(u)(level + slope·u).
+            level = slope = 0.0
+            if others < _EMPTY:
+                m0 = 0.0
+            elif max(m0, floor) > 1e-12 * others:
+                level = 1.0 / max(m0, floor)
+                if linear:
+                    span = max(positions[hi - 1] - here, here - positions[lo]) * unit + abs(t)
+                    determinant = m0 * m2 - m1 * m1
+                    least = MIN_SPREAD * abs(m0 * m2) + MIN_SPREAD_OF_REACH * (m0 * span) ** 2
+                    if abs(determinant) > least and positions[hi - 1] > positions[lo]:
+                        level, slope = m2 / determinant, -m1 / determinant
+            own = level * kernel[0] * left_out
+            noise = max(0.0, level * (level * q0 + 2 * slope * q1) + slope * slope * q2)
+
+            scale, own_scale = 1.0, -own
+            if residual:
+                scale = -1.0 / np.sqrt(1.0 + noise)
+                own_scale = -scale * (1.0 + own)
         stats[WEIGHT, i], stats[OWN_WEIGHT, i], stats[NOISE, i] = m0, own, noise
-
-        scale, own_scale = 1.0, -own
-        if residual:
-            scale = -1.0 / np.sqrt(1.0 + noise)
-            own_scale = -scale * (1.0 + own)
         weights[0] = scale * (level * kernel[0])
         for d in range(1, depth):
             weights[d] = scale * (level * kernel[d] + slope * kernel[d - 1])

@@ -37,7 +37,7 @@ def test_the_default_and_its_standard_errors_equal_the_oracle(sample, name, digi
     assert oracles.relative_error(model.std_error_, errors) < 1e-11
 
 
-@pytest.mark.parametrize(("n", "tolerance"), [(300, 1e-10), (2000, 2e-4)])
+@pytest.mark.parametrize(("n", "tolerance"), [(250, 1e-10), (2000, 2e-4)])
 def test_cross_validation_minimises_the_whitened_error(n, tolerance):
     X, y = ccr.designs.S5.sample(n, 1)
     model = ccr.ConditionalCovariance().fit(X, y)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
+from sklearn.base import clone
 
 from ...errors import DataWarning
 from .design_types import Design, VaryingDesign
@@ -42,11 +43,17 @@ def targets(model: Any, design: Design | VaryingDesign) -> dict[str, Target]:
         p = len(model.columns_)
         whole = getattr(model, "regularization", None) is not None
         found["matrix" if whole else "entries"] = Target(truth, _covariance, p if whole else p * p)
-    if design.dimension and hasattr(model, "spectrum_"):
+    if design.dimension and hasattr(model, "components_"):
 
         def projection(fit: Any) -> Factored:
             # The true number of directions, so that this error stays apart from that of choosing.
-            leading = fit.data_.widen(fit.spectrum_.loadings(design.dimension)[0])
+            d = design.dimension
+            if hasattr(fit, "spectrum_"):
+                leading = fit.data_.widen(fit.spectrum_.loadings(d)[0])
+            elif fit.n_components_ == d:
+                leading = fit.components_
+            else:
+                leading = clone(fit).set_params(n_components=d).fit_data(fit.data_).components_
             return Factored(linalg.orth(leading.T) if len(leading) else leading.T)
 
         true = linalg.orth(np.atleast_2d(np.asarray(design.directions, dtype=float)).T)

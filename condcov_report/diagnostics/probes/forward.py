@@ -1,0 +1,68 @@
+"""The probe of `DirectionRegressor` and `DirectionClassifier`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine.families import outcome_of
+from ...engine.variances import Resample
+from .. import assumptions
+from ..checks import Check, leading
+from ..independence import independence
+from .base import Probe, Values
+
+_ROWS_A_LOADING = 3
+_ROWS_A_LINK = 20  # For each direction.
+
+
+class ForwardProbe(Probe):
+    """The standardised loadings, with their number and the link's smoothness held fixed."""
+
+    subject = "the loadings"
+    contrasts = 6  # A refit is dear, and one contrast already averages over many loadings.
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        data, d = self.data, model.n_components_
+        self.loadings = model.standardized_components_[:, data.kept]
+        used = int(np.count_nonzero(model.support_))
+        if used <= d or not d:  # The loadings of as many directions as columns are all fixed.
+            return
+        self.columns = leading(np.abs(self.loadings).max(axis=0), share=1e-12)
+        self.terms, self.theory = [data.columns[j] for j in self.columns], {"loadings": -1.0}
+        self.smallest = max(self.smallest, d * (_ROWS_A_LOADING * (used - d) + _ROWS_A_LINK))
+
+    def on_piece(self, piece: Resample) -> Values | None:
+        try:
+            found = self.model.refit_directions(piece.rows)[:, self.data.kept] * self.data.sd
+        except np.linalg.LinAlgError:
+            return None
+        # Only the span is determined, so the basis nearest to the fit's own is taken.
+        nearest = np.linalg.lstsq(found.T, self.loadings.T)[0].T @ found
+        nearest /= np.linalg.norm(nearest, axis=1, keepdims=True).clip(min=1e-300)
+        return {"loadings": nearest[:, self.columns].ravel()}
+
+    def variances(self) -> dict[str, float]:
+        errors = self.model.standardized_std_error_[:, self.data.kept[self.columns]]
+        known = errors[errors > 0]  # A sparse fit has none, and the rotation fixes some loadings.
+        return {"loadings": float(np.mean(known**2))} if len(known) else {}
+
+    def checks(self) -> Iterator[Check]:
+        model, data, residuals = self.model, self.data, self.model.residuals_
+        if residuals.ndim > 1:
+            residuals = residuals[:, residuals.var(axis=0).argmax()]
+        yield from self._of_response()
+        yield assumptions.tails(data, residuals if model.family_ == "gaussian" else None)
+        yield from independence(data, self.variance, residuals, model.scores())
+
+    def _of_response(self) -> Iterator[Check]:
+        model, data = self.model, self.data
+        width = int(np.count_nonzero(model.support_)) * max(model.n_components_, 1)
+        if hasattr(model, "classes_"):
+            yield assumptions.events(np.bincount(data.y.astype(int), data.weights), width)
+        elif model.family_ == "binomial":
+            counts = assumptions.outcome_counts(outcome_of(data, "binomial"), data.weights)
+            yield assumptions.events(counts, width)
+        else:
+            yield assumptions.ties(data, False)
