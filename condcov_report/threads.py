@@ -49,6 +49,10 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _held() -> bool:
+    return threading.get_ident() in _state.holders
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS on one thread, whose rounding is reproducible. Nests, also across threads.
@@ -91,6 +95,8 @@ def thread_count() -> int:
 def map_tasks(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]`, on the package's threads. `work` may call it again."""
     if len(items) == 1:
+        if _held():  # Small fits come here often, and entering the context again takes time.
+            return [work(items[0])]
         with serial_blas():
             return [work(items[0])]
     results: dict[int, Result] = {}
@@ -121,6 +127,8 @@ def map_tasks(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
 def split_rows(n: int, p: int, most: int = _MAX_TASKS) -> list[slice]:
     """Equal ranges of n rows of p values, one a task: a power of two of them, at most `most`."""
     # Each task may hold a p × p partial sum, which its rows must outweigh.
+    if n * p < 2 * _TASK_VALUES:
+        return [slice(0, n)]
     count = max(1, min(n * p // _TASK_VALUES, n // (4 * p + 1), most, _MAX_TASKS))
     count = 1 << (count.bit_length() - 1)
     return [slice(a, b) for a, b in pairwise(n * i // count for i in range(count + 1))]
@@ -140,4 +148,6 @@ def total(parts: Iterable[Result]) -> Result:
 
 def sum_blocks(work: Callable[[slice], Result], n: int, p: int) -> Result:
     """The sum of `work(rows)` over cache-sized blocks of n rows of p values, on threads."""
+    if 0 < n * p <= _BLOCK_VALUES and _held():
+        return work(slice(0, n))
     return total(map_tasks(lambda rows: total(map(work, blocks(rows, p))), split_rows(n, p)))

@@ -125,7 +125,7 @@ class Variance:
         raise NotImplementedError
 
     def named(self, role: str, before: str) -> str:
-        return f"{before}{self.names[role]!r}" if self.names and role in self.names else ""
+        return f"{before}{self.names[role]!r}" if self.names and self.names.get(role) else ""
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The variance of these rows alone."""

@@ -76,8 +76,8 @@ class LongRun(Variance):
     def independence(self) -> str:
         return (
             f"The rows are taken as a series of {self.n_units:,} times"
-            f"{self.named('time', ' along ')}: neighbours may be correlated, and only rows far "
-            "apart are taken to be independent."
+            f"{self.named('time', ' along ') or ', in the order given'}: neighbours may be "
+            "correlated, and only rows far apart are taken to be independent."
         )
 
     @property

@@ -71,7 +71,7 @@ class Lags:
             _warn_of_gaps(series, past, len(rows), warn)
         lagged = lagging.lag_series(series, carried, rows, order, view)
         if "time" not in lagged.roles:
-            steps = pd.Series(axis.steps[rows], name="row")
+            steps = pd.Series(axis.steps[rows], name="")
             lagged = replace(lagged, roles=lagged.roles | {"time": steps})
         usable = lagged.usable()
         assert isinstance(usable, LaggedData)
