@@ -24,8 +24,9 @@ from .weighing import averaged_ratios, posterior
 
 _SCORED_PROPOSALS = 12
 _AVERAGING_ROUNDS = 3
-# Holm's correction at 1% needs a χ² of 6.6 at the least. A zero term below this one has no chance.
-_WORTH_TESTING = 2.0
+# Testing the average effects takes a fit of its own. On very many rows it is made only for a term
+# that has at least half the χ² of 6.6 which significance at 1% needs.
+_ALWAYS_TESTED_ROWS, _WORTH_TESTING = 50_000, 3.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +162,7 @@ def _likely(search: Search, pilot: Pilot) -> np.ndarray:
     Lines that mask one another are all in it, and descent drops only those that are not needed.
     """
     parts = pilot.parts
-    out = posterior(parts, search.pilot, pilot.inflation)[:, 0]
+    out = posterior(parts, search.pilot, pilot.inflation).ratios[:, 0]
     return search.nearest(pilot.ratios, (out < 0.5) | (parts.kinds == LINE))
 
 
@@ -189,6 +190,10 @@ def _keep_established(search: Search, steps: np.ndarray, spec: Specification) ->
     """The structure with a line for every term whose average effect is beyond doubt."""
     parts, problem = search.parts, search.parts.problem
     zero = (parts.verdicts(steps > 0) == ZERO) & (problem.fixed == FREE)
+    if spec.data.n > _ALWAYS_TESTED_ROWS:
+        scans = search.pilot, search.scan(steps)
+        gains = [(s.fits[:, 0] - s.fits[:, 1:].min(axis=1)) / search.inflation for s in scans]
+        zero &= parts.by_term(np.maximum(*gains))[LINE] > _WORTH_TESTING
     if not zero.any():
         return steps
     established = established_terms(spec, problem.kept)[problem.kept]

@@ -35,6 +35,7 @@ class Outline(NamedTuple):
 
     blocks: list[Block]
     owners: np.ndarray  # (unknowns,) each one's part
+    functions: np.ndarray  # (unknowns,) which of its part's functions each multiplies
     solution: Solution
     sandwich: np.ndarray
     plain: np.ndarray  # as it would be for independent noise of one variance
@@ -42,17 +43,18 @@ class Outline(NamedTuple):
 
 def outline(parts: Parts, ratios: np.ndarray, residuals: np.ndarray, variance: Variance) -> Outline:
     """The pilot's `ratios` and working `residuals`, on few enough columns for a sandwich."""
-    working, blocks, owners = parts.working, [], []
+    working, blocks, owners, functions = parts.working, [], [], []
     design, problem = working.design, parts.problem
     for part in np.flatnonzero(parts.highest).tolist():
         places, root = parts.block(part, max(ratios[part], parts.grid[1]))
         assert root is not None
+        each = len(problem.terms[parts.terms[part]])
         if parts.kinds[part] != LINE:
-            each = len(problem.terms[parts.terms[part]])
             leading = _LEADING * (4 if parts.level[part] else 1)
             root = root.reshape(len(root), each, -1)[:, :, :leading].reshape(len(root), -1)
         blocks.append(Block(places, root))
         owners += [part] * root.shape[1]
+        functions += list(range(root.shape[1] // each)) * each
     solution = Solution(working.gram, blocks)
     bread = solution.unknowns_root @ solution.unknowns_root.T
     white = design.whiten(residuals, working.weights)
@@ -62,7 +64,8 @@ def outline(parts: Parts, ratios: np.ndarray, residuals: np.ndarray, variance: V
     if not variance.dependent:
         white = white * (problem.n / problem.free_rows) ** 0.5
     sandwich = variance.covariance(design.rows(blocks, working.weights), white, bread)
-    return Outline(blocks, np.array(owners), solution, sandwich, noise * (bread - bread @ bread))
+    plain = noise * (bread - bread @ bread)
+    return Outline(blocks, np.array(owners), np.array(functions), solution, sandwich, plain)
 
 
 def design_effects(parts: Parts, found: Outline, variance: Variance) -> np.ndarray:
@@ -73,14 +76,15 @@ def design_effects(parts: Parts, found: Outline, variance: Variance) -> np.ndarr
     units it is raised, as Student's quantile is above the normal one.
     """
     plain = found.plain.diagonal().clip(0)
-    # Each function counts by the share of its prior variance that the data could remove.
-    precision = np.einsum("ij,ij->i", *[found.solution.unknowns_root] * 2).clip(1e-300)
-    shares = np.where(parts.kinds[found.owners] == LINE, 1.0, 1 / precision)
+    # Each function counts by how much the data know of it: the inverse of its posterior variance.
+    # That is pooled over a factor's columns, so that the baseline level has no say.
+    groups = found.owners * (found.functions.max(initial=0) + 1) + found.functions
+    shares = 1 / np.bincount(groups, np.sum(found.solution.unknowns_root**2, axis=1))[groups]
     robust, modelled = (
         np.bincount(found.owners, shares * each, len(parts))
         for each in (found.sandwich.diagonal(), plain)
     )
-    effects = np.divide(robust, modelled, out=np.ones(len(parts)), where=modelled > 1e-14)
+    effects = np.divide(robust, modelled, out=np.ones(len(parts)), where=modelled > 0)
     if variance.dependent:
         return effects.clip(1.0) * (stdtrit(variance.df, _VERDICT_TAIL) / ndtri(_VERDICT_TAIL)) ** 2
     return (effects / (1 + _CHANCE_EXCESS / variance.size**0.5)).clip(1.0)

@@ -1,21 +1,22 @@
 """The structure of least score, its rivals, and the probabilities of the verdicts.
 
 A structure gives each part a place in the grid of ratios. Its score is −2 log of its marginal
-likelihood, plus a price for each part that is in. Where the sandwich variance of a part exceeds the
+likelihood, plus a price for each term, curve and bend. Where the sandwich variance of a part exceeds the
 model's by some factor, that part's evidence counts for so much less.
 """
 
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.special import logit
 
 from .inputs import CONSTANT, FREE, VARYING, ZERO
 from .parts import BEND, CURVE, LINE, Parts, Scan
-from .weighing import posterior, prior_chances
+from .weighing import Posterior, posterior, prior_chances
 
 # What a curve and a bend cost, as shares of the problem's price. A bend is the cheaper, so that
 # an effect is said to change with the index only when no bend explains the same pattern.
-CURVE_PRICE, BEND_PRICE = 0.8, 0.45
+CURVE_PRICE, BEND_PRICE = 0.45, 0.35
 LEVEL_PRICE = 0.55  # What the intercept's own curve must gain, if no predictor varies.
 _SETTLED = 0.25  # A change of ratios that gains less than this is not worth another scan.
 _WINDOW = 10.0  # A rival whose score is worse by more than this is not followed.
@@ -33,9 +34,11 @@ class Search:
     def __init__(self, parts: Parts, inflation: np.ndarray, pilot: Scan) -> None:
         self.parts, self.inflation, self.lowest = parts, inflation, parts.lowest.copy()
         self.pilot, price = pilot, parts.problem.price
-        # A line is in when its χ² exceeds the price. Its own freedom costs 1 + log χ² of that.
-        prices = np.array([price - 1 - np.log(price), CURVE_PRICE * price, BEND_PRICE * price])
-        self.prices = parts.free * prices[parts.kinds]
+        self.prices = parts.free * price * np.array([0.0, CURVE_PRICE, BEND_PRICE])[parts.kinds]
+        # A term with any part pays once more, so that a line alone is in when its χ² exceeds the
+        # price. The line's own freedom costs 1 + log χ² of that.
+        self.term_price = price - 1 - np.log(price)
+        self.entry = self.term_price * inflation[parts.kinds == LINE] * ~parts.problem.required
         freedom = pilot.log_dets - pilot.log_dets[:, :1]
         self.charges = (inflation - 1)[:, None] * freedom + (inflation * self.prices)[:, None]
         self.charges[:, 0] = 0.0
@@ -52,14 +55,25 @@ class Search:
     def score(self, steps: np.ndarray) -> float:
         known = self._scans.get(steps.tobytes())
         fit = known[1].score if known else self.parts.score(self.parts.grid[steps])
-        return fit + float(self.charges[self._each, steps].sum())
+        paid = self.charges[self._each, steps].sum() + self.entry @ (self._counts(steps) > 0)
+        return fit + float(paid)
+
+    def _counts(self, steps: np.ndarray) -> np.ndarray:
+        """(terms,) how many parts each has."""
+        return np.bincount(self.parts.terms, steps > 0)
+
+    def scan(self, steps: np.ndarray) -> Scan:
+        if (key := steps.tobytes()) not in self._scans:
+            self._scans[key] = steps, self.parts.scan(self.parts.grid[steps])
+        return self._scans[key][1]
 
     def changes(self, steps: np.ndarray) -> np.ndarray:
         """(parts, grid) how the score changes if one part alone takes another ratio."""
-        if (key := steps.tobytes()) not in self._scans:
-            self._scans[key] = steps, self.parts.scan(self.parts.grid[steps])
-        scan = self._scans[key][1]
-        return scan.fits + scan.log_dets + self.charges - self.charges[self._each, steps, None]
+        scan, terms = self.scan(steps), self.parts.terms
+        changes = scan.fits + scan.log_dets + self.charges
+        alone = self._counts(steps)[terms] == (steps > 0)
+        changes[:, 1:] += (alone * self.entry[terms])[:, None]
+        return changes - changes[self._each, steps, None]
 
     def descend(self, steps: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
         """Make the moves that lower the score, several at once where they do so together."""
@@ -140,7 +154,9 @@ class Search:
                 margins[term, ZERO] /= self.inflation[mine & (steps > 0)].mean()
         flat = np.where(present[CURVE], -entering[CURVE], 0.0)
         needs_line = ~(present[LINE] | present[BEND])
-        margins[:, CONSTANT] = flat + np.where(needs_line, entering[LINE], 0.0)
+        # Without its curve, a term that had no other part would pay again for the line.
+        entry = self.term_price * (present[CURVE] & ~problem.required)
+        margins[:, CONSTANT] = flat + np.where(needs_line, entering[LINE] + entry, 0.0)
         margins[:, VARYING] = np.where(present[CURVE], 0.0, entering[CURVE])
         if problem.intercept:
             margins[0, ZERO] = np.nan  # Whether it is zero depends on the data's offsets.
@@ -157,32 +173,34 @@ class Search:
         Each structure on record gives every part's probability given the others. Those are
         averaged over the structures, each by its own posterior probability.
         """
-        parts, chances = self.parts, prior_chances(self.parts)
-        rebates = self.inflation * (self.prices - _PEAK + 2 * np.log(chances / (1 - chances)))
-        rebates *= parts.free
+        parts, (term_chance, chances) = self.parts, prior_chances(self.parts)
+        # The prices exceed what the prior charges, by so much.
+        rebates = parts.free * self.inflation * (self.prices - _PEAK + 2 * logit(chances))
+        term_rebates = self.entry * (1 + 2 * logit(term_chance) / self.term_price)
         distinct: dict[bytes, tuple[np.ndarray, Scan]] = {}
         for found in sorted(self._scans.values(), key=lambda pair: self.score(pair[0])):
             distinct.setdefault(((found[0] > 0) & parts.free).tobytes(), found)
         excess = np.zeros(len(distinct))
         for k, (other, _) in enumerate(distinct.values()):
             differs = (other > 0).astype(int) - (steps > 0)
+            entered = np.sign(self._counts(other)) - np.sign(self._counts(steps))
             if differs.any():
                 excess[k] = self.score(other) - self.score(steps) - rebates @ differs
+                excess[k] -= term_rebates @ entered
                 excess[k] /= self.inflation[differs != 0].mean()
         weights = np.exp((excess.min() - excess) / 2)
         weights *= weights > 1e-3
         table = np.zeros((4, len(parts.problem.terms)))
         for weight, (_, scan) in zip(weights / weights.sum(), distinct.values(), strict=True):
             if weight:
-                out = parts.by_term(posterior(parts, scan, self.inflation)[:, 0], 1.0)
-                table += weight * self._term_chances(out)
+                table += weight * self._term_chances(posterior(parts, scan, self.inflation))
         return table[:3].T, table[3]
 
-    def _term_chances(self, out: np.ndarray) -> np.ndarray:
-        """The three verdicts' chances and the bend's, from each part's chance of being out."""
-        problem = self.parts.problem
-        flat = np.where(problem.fixed == VARYING, 0.0, out[CURVE])
+    def _term_chances(self, found: Posterior) -> np.ndarray:
+        """(4, terms) the chances of the three verdicts, and of a bend."""
+        problem, out = self.parts.problem, self.parts.by_term(found.given[:, 0], 1.0)
+        flat = np.where(problem.fixed == VARYING, 0.0, 1 - found.terms * (1 - out[CURVE]))
         if problem.intercept and problem.fixed[0] == FREE:
             flat[0] = flat.prod()
-        zero = out.prod(axis=0) * ~problem.required
-        return np.array([zero, flat - zero, 1 - flat, 1 - out[BEND]])
+        zero = (1 - found.terms * (1 - out.prod(axis=0))) * ~problem.required
+        return np.array([zero, (flat - zero).clip(0), 1 - flat, found.terms * (1 - out[BEND])])

@@ -59,7 +59,7 @@ def bend_basis(
         line = curved @ raw[chosen]
     else:
         curved -= interpolate(np.zeros(1), knots, curved)
-        line = knots
+        line = curved @ knots
     curved -= np.outer(line, line @ products @ curved) / (line @ products @ line)
     prior = np.zeros((count, count))
     for positions, part in ((ranks[chosen], 1 - _RAW_SHARE), (raw[chosen], _RAW_SHARE)):
