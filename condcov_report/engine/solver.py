@@ -89,7 +89,7 @@ def in_prior_coordinates(gram: np.ndarray, blocks: Sequence[Block]) -> np.ndarra
             _times(None if root is None else root.T, matrix.take(places, axis=0))
             for places, root in blocks
         ]
-        matrix = np.concatenate([*parts, matrix[-1:]]).T
+        matrix = np.ascontiguousarray(np.concatenate([*parts, matrix[-1:]]).T)
     return matrix
 
 
@@ -229,6 +229,8 @@ class Ridges:
         scales = np.append(np.sqrt(ratios).repeat(self.sizes), 1.0)
         active = scales.nonzero()[0]
         scales = scales[active]
-        matrix = self.gram.take(active, axis=0).take(active, axis=1) * scales * scales[:, None]
+        matrix = self.gram.take(active, axis=0).take(active, axis=1)
+        matrix *= scales
+        matrix *= scales[:, None]
         matrix.ravel()[: -1 : len(matrix) + 1] += 1.0
         return cholesky(matrix), active, scales

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
+from ..base import tube_quantile
 from ..data.design import Roles
 from ..engine.absorb import LevelEffects
 from ..engine.terms.scales import Scale, interpolate
@@ -53,18 +54,6 @@ class Curves:
     def simultaneous(self, level: float) -> np.ndarray:
         """The same for a band over each whole curve, by the volume-of-tube formula."""
         return tube_quantile(self.lengths, self.residual_df, level)
-
-
-def tube_quantile(lengths: np.ndarray, residual_df: float, level: float) -> np.ndarray:
-    """How many standard errors a band reaches, for these lengths of the errors' paths."""
-    # The longer the path, the fewer rows stand behind the standard error at each point.
-    df = (residual_df / (1 + lengths)).clip(min(residual_df, 5.0))
-    low, high = np.zeros(len(lengths)), np.full(len(lengths), 1e6)
-    for _ in range(60):
-        c = (low + high) / 2
-        escape = lengths / np.pi * (1 + c * c / df) ** (-df / 2) + 2 * stdtr(df, -c)
-        low, high = np.where(escape > 1 - level, (c, high), (low, c))
-    return high
 
 
 @dataclass(frozen=True, eq=False)

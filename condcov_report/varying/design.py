@@ -23,8 +23,8 @@ from .problem import Problem
 _MAX_GRAM = 2000  # Columns times functions.
 _MAX_TERM = 150  # The same for one term, so that a factor of many levels gets smoother curves.
 _MAX_ABSORBED_SIZE = 14  # Each absorbed level has an effect on every column.
-_RIDGE = 1e-11  # Keeps a Gram matrix positive definite, whatever the columns.
-_NOISE_FLOOR = 1e-10  # Of the response's variance. Below it, residuals are rounding errors.
+_RIDGE = 1e-12  # Keeps a Gram matrix positive definite, whatever the columns.
+_NOISE_FLOOR = 1e-8  # Of the response's variance. Below it, residuals are rounding errors.
 HELD_VALUES = 2**22  # Columns that have no more values than this are made once, and held whole.
 
 
@@ -139,9 +139,11 @@ class Design:
         bends = {int(columns.searchsorted(column)): self.bends[column] for column in bent}
         moments = self.cells.moments(weights, response, columns, bends)
         places = (self.line(columns)[:, None] + np.arange(size)).ravel()
-        places = np.concatenate([places, [self.width], *map(self.bend, bent)])
-        gram = np.zeros((self.width + 1,) * 2)
-        gram[np.ix_(places, places)] = self._products(moments)
+        places = np.concatenate([places, *map(self.bend, bent), [self.width]])
+        gram = self._products(moments)
+        if len(places) <= self.width:
+            filled, gram = gram, np.zeros((self.width + 1,) * 2)
+            gram[places[:, None], places] = filled
         if self.correlation.rho or self.problem.spec.absorbed:
             self._adjust(gram, np.flatnonzero(used), weights, response)
         mass = float(weights.sum())
@@ -150,16 +152,23 @@ class Design:
         return gram, moments.cells
 
     def _products(self, moments: Moments) -> np.ndarray:
-        """The Gram matrix of the columns times the functions, the response, and the bends."""
-        functions, pairs = self.basis.functions, self._pairs
-        m, k = moments.cells.shape[1] // 2, functions.shape[1]
-        sums = np.concatenate(powers(moments.cells)).reshape(-1, m * m).T @ pairs
-        end = (m - 1) * k + 1  # The response is needed only times the constant.
-        curves = sums.reshape(m, m, k, k).transpose(0, 2, 1, 3).reshape(m * k, m * k)[:end, :end]
-        by_column = np.concatenate([moments.crossed[:, :m], moments.crossed[:, m:]]).swapaxes(0, 1)
+        """The Gram matrix of the columns times the functions, the bends, and the response."""
+        functions, cells = self.basis.functions, len(moments.cells)
+        m, k = moments.cells.shape[1] // 2 - 1, functions.shape[1]
+        split = m * k
+        gram = np.empty((split + len(moments.bends) + 1,) * 2)
+        sums = np.concatenate([part[:, :m, :m] for part in powers(moments.cells)])
+        sums = (sums.reshape(3 * cells, m * m).T @ self._pairs).reshape(m, m, k, k)
+        gram[:split, :split] = sums.transpose(0, 2, 1, 3).reshape(split, split)
+        # The bends and the response are not multiplied by any function.
+        plain = np.concatenate([moments.crossed, moments.cells[:, :, m, None]], axis=2)
+        by_column = np.concatenate([plain[:, :m], plain[:, m + 1 : -1]]).swapaxes(0, 1)
         crossed = np.concatenate([functions, steps(functions)]).T @ by_column
-        crossed = crossed.reshape(m * k, len(moments.bends))[:end]
-        return np.block([[curves, crossed], [crossed.T, moments.bends]])
+        gram[:split, split:] = crossed.reshape(split, len(gram) - split)
+        gram[split:, :split] = gram[:split, split:].T
+        gram[split:-1, split:-1] = moments.bends
+        gram[-1, split:] = gram[split:, -1] = plain[:, m].sum(axis=0)
+        return gram
 
     @cached_property
     def _pairs(self) -> np.ndarray:

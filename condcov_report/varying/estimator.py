@@ -8,16 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from ..base import Number, SamplingOptions, check_option, declares_options
+from ..base import Number, SamplingOptions, at_rows, check_option, declares_options
 from ..base.options import POSITIVE
 from ..base.sampling import check_column
 from ..data import ModelData
-from ..data.columns import as_frame
 from ..engine.families import FAMILIES
-from ..errors import InputError
 from ..replicate import Seed, generator
 from .fitting import fit_specification
 from .inputs import (
@@ -99,7 +95,7 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
 
     centred: ClassVar[bool] = False
     takes_offset: ClassVar[bool] = True
-    takes_matrix_response: ClassVar[bool] = True
+    takes_trials: ClassVar[bool] = True
 
     index: str | int = 0
     family: str = "auto"
@@ -128,17 +124,9 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
 
     def linear_predictor(self, X: Any) -> np.ndarray:
         """`predict` on the scale of the link, any offset included."""
-        check_is_fitted(self)
-        rows: np.ndarray | slice
-        if self.data_.formula is None:
-            (predictors, roles), rows = self._encode(X), slice(None)
-            eta = np.empty(len(predictors))
-        else:
-            predictors, roles, rows = self.data_.encode_complete(X)
-            eta = np.full(len(as_frame(X)), np.nan)
-        index = self._within_range(index_values(roles["index"]))
-        eta[rows] = self.solution_.predictor.whole(predictors, index, roles)
-        return eta
+        new = self._new_rows(X)
+        index = self._within_range(index_values(new.roles["index"]))
+        return at_rows(self.solution_.predictor.whole(new.X, index, new.roles), new)
 
     def roles(self) -> dict[str, str | int]:
         absorbed = {f"absorb:{j}": column for j, column in enumerate(_listed(self.absorb))}
@@ -163,18 +151,11 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
         check_option("n_jobs", self.n_jobs, None, -1, Number(1, whole=True))
         generator(self.random_state)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = False  # Successes and failures are one response.
-        return tags
-
     def _check_width(self, term_of: list[str]) -> None:
         check_size(term_of)
 
     def _fit(self, data: ModelData) -> None:
-        if "index" not in data.roles:
-            raise InputError("The data has no index. Prepare it with this estimator's `prepare`.")
-        self.settings_ = settings = Settings(
+        settings = Settings(
             index_scale=self.index_scale,
             bandwidth=self.bandwidth,
             degree=self.degree,

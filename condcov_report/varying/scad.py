@@ -12,6 +12,7 @@ from .problem import Problem
 TOLERANCE = 1e-6  # Of the optimality residual, in standard deviations of the response.
 _PATH_TOLERANCE = 0.02  # As a share of the smaller penalty: the path only has to find the zeros.
 _PATH_SWEEPS = 100
+_SWEEPS_A_LEAP = 30  # Columns that are not nearly collinear converge within this many.
 _LEVEL_STEPS, _SLOPE_STEPS = 9, 7
 
 
@@ -57,6 +58,25 @@ class Objective:
         shape = (self.hessian, self.bounds, self.edges)
         return descend(*shape, penalties, tolerance, sweeps, state[0], state[1], self._scratch)
 
+    def leap(self, state: np.ndarray, lambdas: np.ndarray) -> None:
+        """Move all the groups that are not zero at once, which collinear columns cannot slow.
+
+        The penalty is replaced by the quadratic that touches it from above (Fan and Li, 2001), so
+        the objective cannot rise.
+        """
+        sizes, shrink = self._shrinkage(state[0], lambdas)
+        rows = np.flatnonzero(np.repeat(sizes.ravel() > 0, np.diff(self.edges)))
+        systems = self.hessian[rows[:, None], rows].transpose(2, 0, 1) + np.diag(shrink[rows])
+        state[0, rows] = np.linalg.solve(systems, self.linear[rows].T[:, :, None])[:, :, 0].T
+        state[1] = self.linear - np.einsum("jkt,kt->jt", self.hessian, state[0])
+
+    def _shrinkage(self, theta: np.ndarray, lambdas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The groups' sizes, and for each row the penalty's slope over its group's size."""
+        sizes, penalties = self.norms(theta), self.factors * lambdas
+        slopes = ((SCAD_CONSTANT * penalties - sizes) / (SCAD_CONSTANT - 1)).clip(0, penalties)
+        shrink = np.divide(slopes, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+        return sizes, np.repeat(shrink.ravel(), np.diff(self.edges))
+
     def norms(self, values: np.ndarray) -> np.ndarray:
         """Each group's root mean square over the anchors: shape (terms, 2)."""
         squares = np.add.reduceat(np.einsum("jt,jt->j", values, values), self.edges[:-1])
@@ -68,10 +88,8 @@ class Objective:
     def residual(self, theta: np.ndarray, lambdas: np.ndarray) -> float:
         """The largest distance, over the groups, from 0 to the objective's subgradient."""
         descent = self.linear - np.einsum("jkt,kt->jt", self.hessian, theta)
-        sizes, penalties = self.norms(theta), self.factors * lambdas
-        slopes = ((SCAD_CONSTANT * penalties - sizes) / (SCAD_CONSTANT - 1)).clip(0, penalties)
-        shrink = np.divide(slopes, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-        gaps = self.norms(descent - np.repeat(shrink.ravel(), np.diff(self.edges))[:, None] * theta)
+        (sizes, shrink), penalties = self._shrinkage(theta, lambdas), self.factors * lambdas
+        gaps = self.norms(descent - shrink[:, None] * theta)
         return float(np.where(sizes > 0, gaps, gaps - penalties).max(initial=0.0))
 
 
@@ -145,7 +163,14 @@ def polish(
     objective: Objective, state: np.ndarray, lambdas: np.ndarray, max_iter: int
 ) -> PenalisedFit:
     """A point of the path, solved to full precision."""
-    sweeps = objective.solve(state, lambdas, TOLERANCE / 4, max_iter)
+    sweeps = 0
+    while True:
+        allowed = min(_SWEEPS_A_LEAP, max_iter - sweeps)
+        made = objective.solve(state, lambdas, TOLERANCE / 4, allowed)
+        sweeps += made
+        if made < allowed or sweeps == max_iter:
+            break
+        objective.leap(state, lambdas)
     levels, slopes = np.split(state[0][np.argsort(objective.rows)].T, 2, axis=1)
     residual = objective.residual(state[0], lambdas)
     return PenalisedFit(float(lambdas[0]), float(lambdas[1]), levels, slopes, residual, sweeps)

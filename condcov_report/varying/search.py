@@ -1,8 +1,8 @@
 """The structure of least score, its rivals, and the probabilities of the verdicts.
 
 A structure gives each part a place in the grid of ratios. Its score is −2 log of its marginal
-likelihood, plus a price for each term, curve and bend. Where the sandwich variance of a part exceeds the
-model's by some factor, that part's evidence counts for so much less.
+likelihood, plus a price for each term, curve and bend. Where the sandwich variance of a part
+exceeds the model's by some factor, that part's evidence counts for so much less.
 """
 
 from collections.abc import Iterable
