@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from ..base import Number, SamplingOptions, at_rows, check_option, declares_options
+from ..base import Number, SamplingOptions, check_option, declares_options
+from ..base.estimator import at_rows
 from ..base.options import POSITIVE
 from ..base.sampling import check_column
 from ..data import ModelData
@@ -155,6 +156,7 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
         check_size(term_of)
 
     def _fit(self, data: ModelData) -> None:
+        self._require_roles(data)
         settings = Settings(
             index_scale=self.index_scale,
             bandwidth=self.bandwidth,

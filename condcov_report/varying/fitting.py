@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from ..data import ModelData
 from .cells import Cells
 from .curves import Predictor, StructureFit
 from .design import Design, bend_bases, curve_basis
 from .final import fit_average, fit_structure, is_classical, prior_scale, to_predictor, with_errors
-from .inputs import FREE, ZERO, Settings, Specification, specify
+from .inputs import ZERO, Settings, Specification, specify
 from .parts import BEND, LINE
 from .pilot import Pilot, fit_pilot
 from .problem import Problem, standardise
@@ -19,14 +20,14 @@ from .screening import screen
 from .search import Search
 from .textbook import cross_validated, fit_local
 from .tuning import Tuned, tune
-from .unselected import established_terms
+from .unselected import ESTABLISHED, established_terms
 from .weighing import averaged_ratios, posterior
 
 _SCORED_PROPOSALS = 12
 _AVERAGING_ROUNDS = 3
-# Testing the average effects takes a fit of its own. On very many rows it is made only for a term
-# that has at least half the χ² of 6.6 which significance at 1% needs.
-_ALWAYS_TESTED_ROWS, _WORTH_TESTING = 50_000, 3.3
+# Testing the average effects takes a fit of its own. On very many rows it is made only if a zero
+# term has, in the search's own fits, this share of the χ² that Holm's correction would ask of it.
+_ALWAYS_TESTED_ROWS, _WORTH_TESTING = 50_000, 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ def fit_specification(spec: Specification, settings: Settings) -> Fit:
     search = _search(pilot)
     steps, chosen = _select(search, pilot, proposals, settings)
     if settings.criterion == "refit":
-        steps = _keep_established(search, steps, spec)
+        steps = _keep_established(search, pilot, steps, spec)
     penalised = proposals.polish(chosen, settings.max_iter) if proposals else None
     verdicts, scores = search.verdicts(steps)
     probabilities, bend_probabilities = search.probabilities(steps)
@@ -186,21 +187,22 @@ def _select(
     return search.best([starts[chosen], likely]), chosen
 
 
-def _keep_established(search: Search, steps: np.ndarray, spec: Specification) -> np.ndarray:
+def _keep_established(
+    search: Search, pilot: Pilot, steps: np.ndarray, spec: Specification
+) -> np.ndarray:
     """The structure with a line for every term whose average effect is beyond doubt."""
     parts, problem = search.parts, search.parts.problem
-    zero = (parts.verdicts(steps > 0) == ZERO) & (problem.fixed == FREE)
-    if spec.data.n > _ALWAYS_TESTED_ROWS:
-        scans = search.pilot, search.scan(steps)
-        gains = [(s.fits[:, 0] - s.fits[:, 1:].min(axis=1)) / search.inflation for s in scans]
-        zero &= parts.by_term(np.maximum(*gains))[LINE] > _WORTH_TESTING
+    lines = np.flatnonzero(parts.kinds == LINE)
+    zero = (parts.verdicts(steps > 0) == ZERO) & parts.free[lines]
     if not zero.any():
         return steps
-    established = established_terms(spec, problem.kept)[problem.kept]
-    # Required lines stay in, whatever the descent does with the other parts of their terms.
-    if not (zero & established).any():
-        return steps
-    return search.require(steps, np.flatnonzero(established & parts.free[: len(zero)]))
+    if spec.data.n > _ALWAYS_TESTED_ROWS:
+        fits = np.array([search.scan(each).fits[lines] for each in (steps, _likely(search, pilot))])
+        evidence = (fits[:, :, 0] - fits.min(axis=2)).max(axis=0) / search.inflation[lines]
+        if evidence[zero].max() < _WORTH_TESTING * chdtri(1, ESTABLISHED / zero.sum()):
+            return steps
+    established = established_terms(spec, problem.kept)[problem.kept] & parts.free[lines]
+    return search.require(steps, lines[established]) if (zero & established).any() else steps
 
 
 def _tune(pilot: Pilot, steps: np.ndarray, verdicts: np.ndarray, settings: Settings) -> Tuned:
