@@ -8,6 +8,7 @@ no small table that takes over 5 times as long as the demo. Times are CPU times 
 import argparse
 import io
 import json
+import signal
 import sys
 import tempfile
 import time
@@ -34,6 +35,7 @@ SMALL = (5000, 30)  # Rows and columns
 MOST_REFUSED, MOST_TIMES_THE_DEMO = 0.02, 5
 # The columns of results that must hold a number, unless a warning of that result says why not.
 ESSENTIAL = {"estimate", "std_error", "p_value", "eigenvalue", "n_components", "verdict", "rmse"}
+LOADINGS = {"loadings", "standardized_loadings"}  # That of a lone predictor is 1, and has no test.
 
 
 def write_as_r(frame, path):
@@ -88,9 +90,22 @@ def drawn_tables(seed, with_index, most_rows, only):
             yield str(name), frame, model
 
 
-def timed(analysis):
+class Unfinished(BaseException):
+    """An analysis was stopped at the limit of CPU time."""
+
+
+def stop(*_):
+    raise Unfinished
+
+
+def timed(analysis, limit=0):
     start = time.process_time()
-    runner.run(analysis, runner.check_destinations(analysis))
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, limit)
+    try:
+        runner.run(analysis, runner.check_destinations(analysis))
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return time.process_time() - start
 
 
@@ -100,11 +115,13 @@ def gaps(path):
         explained = any("was left out" not in text for text in result["warnings"])
         for table, columns in () if explained else result["tables"].items():
             for column in ESSENTIAL & columns.keys():
-                if columns[column] and all(cell is None for cell in columns[column]):
+                if len(columns[column]) > (table in LOADINGS) and all(
+                    cell is None for cell in columns[column]
+                ):
                     yield f"{name} / {table} / {column}"
 
 
-def try_table(frame, model, folder, with_html):
+def try_table(frame, model, folder, with_html, limit):
     """The CPU time of the analysis, if it ran, and its faults as (kind, text)."""
     write_as_r(frame, folder / "data.csv")
     outputs = ["result.json", *["report.html"] * with_html]
@@ -113,15 +130,18 @@ def try_table(frame, model, folder, with_html):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            seconds = timed(Analysis(document, folder))
+            seconds = timed(Analysis(document, folder), limit)
             faults += [("missing result", gap) for gap in gaps(folder / "result.json")]
         except InputError as error:
             faults.append(("refused", str(error)))
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [f for f in frames if "condcov_report" in f.filename][-2:]
-            where = " > ".join(f"{Path(f.filename).name}:{f.lineno}" for f in own)
-            faults.append(("traceback", f"{error!r} at {where}"))
+        except (Exception, Unfinished) as error:
+            own = [f for f in traceback.extract_tb(error.__traceback__) if "condcov" in f.filename]
+            where = " > ".join(f"{Path(f.filename).name}:{f.lineno}" for f in own[-8:])
+            if isinstance(error, Unfinished):
+                seconds = limit
+                faults.append(("unfinished", f"after {limit:.0f} s, at {where}"))
+            else:
+                faults.append(("traceback", f"{error!r} at {where}"))
     for each in caught:
         if not issubclass(each.category, UserWarning):
             place = "/".join(Path(each.filename).parts[-2:])
@@ -137,26 +157,26 @@ def main():
     parser.add_argument("--tables", type=int, default=300)
     parser.add_argument("--index", action="store_true", help="also draw an index")
     parser.add_argument("--most-rows", type=int, help="cut longer tables to their first rows")
+    parser.add_argument("--limit", type=float, help="CPU seconds; by default 10 times the demo")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     tally, slowest, count = Counter(), (0.0, ""), 0
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         demo = min(timed(demo_analysis(folder)) for _ in range(2))  # The first loads and compiles.
+        limit = options.limit or 2 * MOST_TIMES_THE_DEMO * demo
         tables = drawn_tables(options.seed, options.index, options.most_rows, options.only)
         for count, (name, frame, model) in zip(range(1, options.tables + 1), tables, strict=False):
             with_html = bool(options.only) or count % 10 == 0
-            seconds, faults = try_table(frame, model, folder, with_html)
+            seconds, faults = try_table(frame, model, folder, with_html, limit)
             if seconds and len(frame) < SMALL[0] and frame.shape[1] < SMALL[1]:
-                if seconds > MOST_TIMES_THE_DEMO * demo:  # A loop may have been compiled.
-                    seconds = try_table(frame, model, folder, with_html)[0]
                 slowest = max(slowest, (seconds / demo, name))
-                if seconds > MOST_TIMES_THE_DEMO * demo:
+                if seconds >= MOST_TIMES_THE_DEMO * demo:
                     faults.append(("slow", f"{seconds / demo:.1f} times the demo"))
             tally.update({kind for kind, _ in faults})
             for kind, text in faults:
                 print(f"{kind}: {name} {frame.shape} {model}: {text[:300]}", flush=True)
-    kinds = ("traceback", "stray warning", "missing result", "slow")
+    kinds = ("traceback", "stray warning", "missing result", "slow", "unfinished")
     print(
         f"{count} tables:",
         ", ".join(f"{k} {tally[k]}" for k in (*kinds, "refused", "partly fitted")),

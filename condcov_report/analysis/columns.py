@@ -38,6 +38,10 @@ def screened(frame: pd.DataFrame, response: str, named: Collection[str]) -> Scre
     for name, kind in frame.dtypes.items():
         if name in named or (name != response and 2 * counts[name] < len(present)):
             continue
+        if name != response and getattr(kind, "ordered", False):
+            factors[name] = frame[
+                name
+            ].cat.as_unordered()  # Its dummies read better than contrasts.
         column = frame[name] if kind.kind not in "biufM" or _named_as_id(name) else None
         if column is not None and (words := _words_among_few_numbers(column, name)):
             factors[name] = column.astype("category")

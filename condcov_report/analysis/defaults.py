@@ -25,6 +25,7 @@ def default_picks(data: ModelData, options: Mapping[str, Any]) -> Iterator[Pick]
     if "index" in options:
         reason = "an index was named, along which effects may vary"
         yield Pick("VaryingCoefficientRegressor", "asked", reason)
+    yield from _forward(data, options)
     yield from _inverse(data, options)
 
 

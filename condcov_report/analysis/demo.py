@@ -5,9 +5,8 @@ from pathlib import Path
 from ..datasets import BOSTON_CREDIT, BOSTON_PATH
 from .spec import Analysis
 
-_NOTES = f"""Each row is a census tract of Boston in 1970. The response, medv, is the median value \
-of its homes in $1000s, recorded as 50 wherever it was higher. The index, lstat, is the percentage \
-of residents of lower status.
+_NOTES = f"""Each row is a census tract of Boston in 1970: medv is its median home value in $1000s, \
+capped at 50, and lstat the percentage of residents of lower status.
 
 {BOSTON_CREDIT}"""
 

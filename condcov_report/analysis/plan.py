@@ -11,6 +11,7 @@ import pandas as pd
 from ..base import Estimator
 from ..data import ModelData, from_formula
 from ..data.columns import quoted
+from ..diagnostics.subjects import Subject, find_subject
 from ..errors import InputError, suggestion
 from ..registry import ESTIMATORS, PUBLIC, load
 from ..threads import serial_blas
@@ -69,10 +70,22 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
         _check_known(model.options, ESTIMATORS)  # One of the two may be misspelt.
         raise InputError("A model needs either a response or a formula, and not both.")
     options = dict(model.options)
-    if options.get("cluster") == "none" and "none" not in frame:
+    if independent := options.get("cluster") == "none" and "none" not in frame:
         del options["cluster"]
-    source = _Source(model, frame, options)
     automatic = model.estimator == "auto"
+    if automatic and {"max_lags", "season"} & options.keys():
+        options.setdefault("lags", "auto")
+    source = _Source(model, frame, options)
+    notes = []
+    seeks = automatic or "cluster" in _option_names(model.estimator)
+    if seeks and not independent and not {"cluster", "lags"} & options.keys():
+        with serial_blas():
+            subject = find_subject(frame, source.overview(), exclude=source.named)
+        if subject:
+            options["cluster"] = subject.column
+            source = _Source(model, frame, options)
+            notes.append(_clustering_note(subject, _writes(source.formula, subject.column)))
+
     picks = [Pick(model.estimator, "asked")]
     if automatic:
         picks = list(default_picks(source.overview(), options))
@@ -95,7 +108,17 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
             steps.append(Step(estimator, data, pick.part, pick.reason))
     if not steps:
         raise InputError(skipped[0])
-    return Plan(steps, source.table.notes, skipped)
+    return Plan(steps, [*notes, *source.table.notes], skipped)
+
+
+def _clustering_note(subject: Subject, is_term: bool) -> str:
+    use = "" if is_term else " and not as a predictor"
+    return (
+        f"{subject.column!r} seems to identify {subject.n_subjects:,} subjects, within which the "
+        f"residuals have a correlation of {subject.correlation:.2f}. It was used for clusters{use}. "
+        'To take the rows as independent, use --cluster none, or cluster = "none" in an analysis '
+        "file."
+    )
 
 
 class _Source:

@@ -36,3 +36,20 @@ seeds = pd.DataFrame(
     }
 )
 seeds.round(1).to_csv(HERE / "seeds.csv", index=False, sep=";", decimal=",")
+
+# 80 patients with five visits each. The treatment helps more with age, and weight does not matter.
+patient = np.repeat(np.arange(80), 5)
+age, treated = rng.uniform(30, 75, 80)[patient], rng.integers(2, size=80)[patient]
+dose, weight = rng.standard_normal((2, 400))
+odds = np.exp(treated * (age - 35) / 12 + 0.8 * dose - 0.5 + rng.standard_normal(80)[patient])
+visits = pd.DataFrame(
+    {
+        "patient": 1001 + patient,
+        "improved": (rng.uniform(size=400) < odds / (1 + odds)).astype(int),
+        "age": age + np.tile(np.arange(5), 80) / 2,
+        "treated": treated,
+        "dose": 20 + 4 * dose,
+        "weight": 75 + 10 * weight,
+    }
+)
+visits.round(1).to_csv(HERE / "visits.csv", index=False)

@@ -24,7 +24,11 @@ def test_a_version_1_analysis_still_gives_its_result(old):
     analysis = load_analysis(VERSION_1 / "analysis.toml")
     assert stored_analysis(old, VERSION_1 / "result.json").models == analysis.models
     report = build_report(analysis)
-    found = compare(old, {"results": report.results(), "provenance": report.provenance()})
+    results = report.results()
+    # Version 1 gave a raw loading the p-value of the standardized one, which has its own column.
+    loadings = results["slices"]["tables"]["loadings"]
+    loadings["p_value"] = loadings["standardized_p_value"]
+    found = compare(old, {"results": results, "provenance": report.provenance()})
     assert found.differences == []
     assert found.values > 100
 

@@ -23,20 +23,27 @@ def kinds(steps):
     return [type(step.model).__name__ for step in steps]
 
 
+FORWARD, VARYING = "DirectionRegressor", "VaryingCoefficientRegressor"
+
+
+def of_y(**options):
+    return Model(response="y", options=options)
+
+
 @pytest.mark.parametrize(
     ("model", "p", "expected"),
     [
-        (Model(response="y"), 30, ["KernelSIR"]),
-        (Model(response="y"), 31, ["SparseSIR", "ConditionalCovariance"]),
-        (Model(response="y", weights="x0"), 4, ["SIR", "ConditionalCovariance"]),
+        (of_y(), 30, [FORWARD, "KernelSIR"]),
+        (of_y(), 31, [FORWARD, "SparseSIR", "ConditionalCovariance"]),
+        (Model(formula="factor(y > 1.5) ~ ."), 4, ["DirectionClassifier", "KernelSIR"]),
+        (Model(response="y", weights="x0"), 4, [FORWARD, "SIR", "ConditionalCovariance"]),
         (Model(formula="cbind(y, x0) ~ ."), 4, ["SIR"]),
-        (Model(response="y", options={"lags": 2}), 4, ["TimeSeriesSIR"]),
-        (Model(response="y", options={"time": "x0"}), 4, ["TimeSeriesSIR"]),
-        (
-            Model(response="y", options={"index": "x0"}),
-            4,
-            ["VaryingCoefficientRegressor", "KernelSIR"],
-        ),
+        (Model(formula="round(9 * y) ~ x1 + offset(x0)"), 4, [FORWARD, "KernelSIR"]),
+        (of_y(lags=2), 4, [FORWARD, "TimeSeriesSIR"]),
+        (of_y(time="x0", max_lags=2), 4, [FORWARD, "TimeSeriesSIR"]),
+        (of_y(time="x0"), 4, [FORWARD, "TimeSeriesSIR"]),
+        (of_y(n_slices=4), 4, [FORWARD, "KernelSIR", "SIR"]),
+        (of_y(index="x0"), 4, [VARYING, FORWARD, "KernelSIR"]),
     ],
 )
 def test_the_default_suits_the_data_and_says_why(model, p, expected):
@@ -47,22 +54,88 @@ def test_the_default_suits_the_data_and_says_why(model, p, expected):
 
 def test_past_the_dense_limit_only_the_diagonal_is_estimated(monkeypatch):
     monkeypatch.setattr(defaults, "MAX_DENSE", 10)
-    covariance = plan(Model(response="y"), table(p=11), 0)[1].model
+    covariance = plan(of_y(), table(p=11), 0)[-1].model
     assert (covariance.regularization, covariance.band) == ("band", 0)
 
 
 def test_options_go_to_the_estimators_that_declare_them():
-    options = {"index": "x0", "n_components": 1, "n_anchors": 20}
-    varying, directions = plan(Model(response="y", options=options), table(), 7)
-    assert (directions.model.n_components, directions.model.random_state) == (1, 7)
+    model = of_y(index="x0", n_components=1, n_anchors=20, kernel="biweight")
+    varying, forward, inverse = plan(model, table(), 7)
+    assert (forward.model.n_components, forward.model.random_state) == (1, 7)
+    assert (inverse.model.n_components, inverse.model.kernel) == (1, "biweight")
     assert (varying.model.n_anchors, varying.model.random_state) == (20, 7)
-    assert "x0" in directions.data.columns
+    assert "x0" in forward.data.columns
     assert "x0" not in varying.data.columns
+
+
+def test_columns_about_the_sampling_are_no_predictors_of_any_fit():
+    frame = table().assign(x0=np.arange(60) // 3, x1=np.arange(60) % 4)
+    model = of_y(index="x3", cluster="x0", absorb="x1", sampling_weights="x2", n_slices=4)
+    steps = plan(model, frame.assign(z=np.sin(np.arange(60))), 0)
+    assert [step.data.columns for step in steps] == [["z"], *[["x3", "z"]] * 3]
+
+
+def panel(spread):
+    rng = np.random.default_rng(0)
+    who = np.repeat(rng.permutation(60), 5)
+    x = rng.normal(size=300)
+    y = x + spread * rng.normal(size=60)[who] + rng.normal(size=300)
+    return pd.DataFrame({"y": y, "x": x, "z": rng.normal(size=300), "who": who})
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_subject_column_gives_the_clusters_and_is_no_predictor(as_text):
+    frame = panel(1.5)
+    found = planning.plan(
+        of_y(), frame.assign(who="p" + frame["who"].astype(str)) if as_text else frame, 0
+    )
+    assert [(s.model.cluster, s.data.columns) for s in found.steps] == [("who", ["x", "z"])] * 2
+    assert all(not step.data.left_out for step in found.steps)
+    assert "'who' seems to identify 60 subjects" in found.notes[0]
+    assert "--cluster none" in found.notes[0]
+
+
+@pytest.mark.parametrize(("model", "spread"), [(of_y(cluster="none"), 1.5), (of_y(), 0)])
+def test_rows_stay_independent_if_they_are_or_on_request(model, spread):
+    found = planning.plan(model, panel(spread), 0)
+    assert [step.model.cluster for step in found.steps] == [None, None]
+    assert not found.notes
+
+
+def test_under_a_response_ids_and_nearly_empty_columns_go_and_the_rows_stay():
+    rows = np.arange(60)
+    frame = table().assign(
+        speed=np.where(rows < 3, rows, np.nan),
+        patient_id=1000 + 7 * rows,
+        station=[f"c{row}" if row % 9 == 0 else str(100 + row // 2 * 2) for row in rows],
+        cylinders=["4", "6", "8", "4", "6", "rotary"] * 10,
+    )
+    found = planning.plan(of_y(), frame, 0)
+    for step in found.steps:
+        assert step.data.n == 60
+        assert set(step.data.left_out) == {"speed", "patient_id", "station"}
+        assert "missing in 57 of 60 rows" in step.data.left_out["speed"]
+        assert len(step.data.terms["cylinders"]) == 3
+    assert "'cylinders' has the text 'rotary'" in found.notes[0]
+
+
+def test_columns_that_together_cost_most_rows_go_emptiest_first():
+    frame = table()
+    frame.loc[:19, "x0"] = frame.loc[20:44, "x1"] = np.nan
+    data = plan(of_y(), frame, 0)[0].data
+    assert (data.n, list(data.left_out)) == (40, ["x1"])
+
+
+def test_a_formula_keeps_the_columns_that_it_names():
+    frame = table().assign(id=np.arange(60))
+    frame.loc[:39, "x0"] = np.nan
+    data = plan(Model(formula="y ~ x0 + id"), frame, 0)[0].data
+    assert (data.n, data.columns) == (20, ["x0", "id"])
 
 
 def test_a_response_may_have_any_name():
     name = "a `b` ~ c\\ + log(d)"
-    (step,) = plan(Model(response=name), table().rename(columns={"y": name}), 0)
+    step, _ = plan(Model(response=name), table().rename(columns={"y": name}), 0)
     assert (step.data.response, step.data.p) == (name, 4)
 
 
@@ -74,9 +147,10 @@ def test_a_response_may_have_any_name():
         (Model(), "either a response or a formula"),
         (Model(response="y", formula="y ~ ."), "not both"),
         (Model(response="y", estimator="kernelsir"), "Did you mean 'KernelSIR'"),
-        (Model(response="y", options={"max_lags": 4}), "option of .*TimeSeriesSIR.*fitted by"),
+        (Model(response="y", options={"penalty": 4}), "option of .*SparseSIR.*fitted by"),
         (Model(response="y", options={"bandwidth": 0}), "bandwidth must be"),
         (Model(response="y", estimator="VaryingCoefficientRegressor"), "--index"),
+        (of_y(focus="x0"), "Name an index"),
         (Model(response="yy"), "Did you mean 'y'"),
     ],
 )

@@ -60,17 +60,62 @@ def results(path="a.json"):
 def test_analyze_gives_what_python_gives(frame):
     said = call(f"{QUICK} --option n_components=2 --option kernel=biweight --out a.json")
     assert said.stdout == "Wrote a.json\n"
-    assert said.stderr.startswith("Using KernelSIR")
+    assert said.stderr.startswith("Using DirectionRegressor")
+    forward = ccr.DirectionRegressor(n_components=2).fit_formula("y ~ .", frame)
+    assert results()["directions"] == ccr.Report(forward, diagnostics=False).results()["directions"]
     model = ccr.KernelSIR(n_components=2, kernel="biweight").fit_formula("y ~ .", frame)
-    assert results()["kernel_sir"] == ccr.Report(model).results()["kernel_sir"]
+    assert results()["kernel_sir"] == ccr.Report(model, diagnostics=False).results()["kernel_sir"]
 
 
 def test_an_index_adds_varying_coefficients_and_both_get_diagnostics():
     call("analyze data.csv --response y --index u --option n_bootstrap=0 --out a.json")
     found = results()
+    assert next(iter(found)) == "varying_coefficients"
     assert {"kernel_sir_diagnostics", "varying_coefficients_diagnostics"} <= set(found)
     verdicts = found["varying_coefficients"]["tables"]["verdicts"]
     assert dict(zip(verdicts["term"], verdicts["verdict"], strict=True))["a"] == "varying"
+
+
+def test_sampling_options_reach_the_estimators(frame):
+    rows = np.arange(150)
+    table = frame.assign(y=1 * (frame["y"] > 0), who=rows // 5, wave=rows % 5, w=1 + rows % 3)
+    table.to_csv("data.csv", index=False)
+    options = "--family binomial --cluster who --sampling-weights w --focus a --bends false"
+    call(f"{QUICK} --index u {options} --option n_bootstrap=0 --out a.json")
+    used = json.loads(Path("a.json").read_text())["provenance"]["options"]
+    shared = {"family": "binomial", "cluster": "who", "sampling_weights": "w"}
+    assert shared.items() <= used["directions"].items()
+    assert (shared | {"focus": "a", "bends": False}).items() <= used["varying_coefficients"].items()
+
+
+def test_subjects_and_lost_rows_are_said_on_the_terminal_and_in_the_report(frame):
+    who = np.arange(150) // 5
+    table = frame.assign(
+        who=who, y=frame["a"] + 2 * frame["b"].to_numpy()[who] + frame["u"] ** 3 / 9
+    )
+    table.loc[:2, "a"] = np.nan
+    table.to_csv("data.csv", index=False)
+    said = call(f"{QUICK} --out a.html").stderr
+    assert "147 of 150 rows are used. Missing values: a (3)." in said
+    assert "'who' seems to identify 30 subjects" in said
+    assert "--cluster none" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_a_likely_code_for_missing_values_is_never_fitted(frame):
+    frame.loc[::5, "b"] = -200
+    frame.to_csv("data.csv", index=False, header=False)
+    line = "analyze data.csv --no-header --no-diagnostics --estimator SIR --out a.json"
+    assert "--missing=-200" in call(f"{line} --response V4", 1).stderr
+    assert call(f"{line} --formula 'V4 ~ V1 + V3'").stderr == ""
+    assert "120 of 150 rows" in call(f"{line} --response V4 --missing -200").stderr
+    assert call(f"{line} --response V4 --missing none").stderr == ""
+
+
+def test_a_seed_of_any_size_reaches_an_rds_file():
+    import rdata
+
+    call("analyze data.csv --response y --seed 20270104145800 --out a.rds")
+    assert int(rdata.read_rds("a.rds")["provenance"]["seed"][0]) == 20270104145800
 
 
 def test_lags_make_a_time_series():
@@ -110,7 +155,7 @@ def test_run_and_check(frame):
     Path("sub").mkdir()
     Path("sub/a.toml").write_text(ANALYSIS)
     call("run sub/a.toml")
-    assert list(results("sub/a.json")) == ["first", "save", "choices"]
+    assert list(results("sub/a.json")) == ["first_forward", "first", "save", "choices"]
     call("run sub/a.toml --out-dir .")
     stored = Path("sub/a.json").read_bytes()
     assert "are reproduced" in call("run sub/a.toml --check sub/a.json").stdout
@@ -119,7 +164,7 @@ def test_run_and_check(frame):
     frame.to_csv("data.csv", index=False)
     listed = call("run sub/a.toml --check sub/a.json", 1).stdout
     assert "Differs: The data file's SHA-256" in listed
-    assert "Differs: first / eigenvalues / eigenvalue" in listed
+    assert "Differs: first_forward / loadings / estimate" in listed
     assert Path("sub/a.json").read_bytes() == stored
 
 
