@@ -5,8 +5,8 @@ from pathlib import Path
 from ..datasets import BOSTON_CREDIT, BOSTON_PATH
 from .spec import Analysis
 
-_NOTES = f"""Each row is a census tract of Boston in 1970: medv is its median home value in $1000s, \
-capped at 50, and lstat the percentage of residents of lower status.
+_NOTES = f"""Each row is a census tract of Boston in 1970: medv is its median home value in \
+$1000s, capped at 50, and lstat the percentage of residents of lower status.
 
 {BOSTON_CREDIT}"""
 

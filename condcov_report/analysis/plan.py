@@ -115,9 +115,9 @@ def _clustering_note(subject: Subject, is_term: bool) -> str:
     use = "" if is_term else " and not as a predictor"
     return (
         f"{subject.column!r} seems to identify {subject.n_subjects:,} subjects, within which the "
-        f"residuals have a correlation of {subject.correlation:.2f}. It was used for clusters{use}. "
-        'To take the rows as independent, use --cluster none, or cluster = "none" in an analysis '
-        "file."
+        f"residuals have a correlation of {subject.correlation:.2f}. It was used for clusters"
+        f'{use}. To take the rows as independent, use --cluster none, or cluster = "none" in an '
+        "analysis file."
     )
 
 

@@ -131,7 +131,7 @@ def test_wide_data_get_a_sparse_fit_and_the_report_says_so():
     assert set(results()["sparse_sir"]["tables"]["selection"]["term"][:2]) == {"g4", "g9"}
     page = Path("a.html").read_text(encoding="utf-8")
     assert "call for a sparse inverse regression" in page
-    assert "Stability of the selection" in page
+    assert {"directions", "sparse_sir_diagnostics", "conditional_covariance"} <= set(results())
 
 
 def test_reading_options_reach_the_reader(frame):
