@@ -38,9 +38,9 @@ def build(model: Any) -> Iterator[Section]:
         paragraph=forward_methods.paragraph(model),
     )
     yield from forward_selection.build(model, tables)
+    yield forward_fit.build(model, tables)
     if getattr(model, "lags", None) is not None:
         yield _lags(model)
-    yield forward_fit.build(model, tables)
 
 
 def _opening(model: Any) -> str:
@@ -59,7 +59,7 @@ def _link(model: Any) -> Figure:
     caption += ", with the other scores at their medians" * (d > 1) + "."
     if not response.classes or len(model.classes_) <= figures.MAX_DRAWN:
         caption += " A band holds its whole curve with 95% confidence, given the directions."
-    adjusted = ", adjusted to those medians" * (d > 1 or response.has_offset)
+    adjusted = ", adjusted likewise" * (d > 1 or response.has_offset)
     if response.family == "gaussian":
         caption += f" Points are rows{adjusted}"
         caption += (

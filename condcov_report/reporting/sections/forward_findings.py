@@ -8,11 +8,11 @@ import pandas as pd
 
 from ...plotting.outcome import Response, standard_scores
 from ..document import MINOR, ORDINARY, Finding
-from ..wording import alike, amount, capital, count, estimate, fixed, name, names, percent
+from ..wording import alike, capital, count, estimate, fixed, listing, name, names, percent
 from .direction_findings import outlying_row
 
 _ORDINALS = ("first", "second", "third")
-_NAMED = 4
+_NAMED, _MANY_COLUMNS = 4, 40
 _LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
 _STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
 _ENTANGLED = 0.7  # With this correlation, holding one score halves the variance of another.
@@ -85,61 +85,69 @@ def _leaders(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[pd.Da
     return clear[large].head(_NAMED), True
 
 
+def _course(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[Any, pd.DataFrame, bool]:
+    """Direction j's change and curve, and whether that turns: of classes, the most changed one's."""
+    changes = tables["directions"][tables["directions"]["direction"] == j + 1]
+    row, curve = changes.loc[changes["estimate"].abs().idxmax()], tables["link"]
+    curve = curve[curve["direction"] == j + 1]
+    if "class" in curve:
+        curve = curve[curve["class"] == row["class"]]
+    curve = curve[curve["score"].between(row["score_low"], row["score_high"])]
+    ups_and_downs = np.abs(np.diff(curve["estimate"])).sum()
+    moves_clearly = curve["band_high"].min() < curve["band_low"].max()
+    return row, curve, bool(moves_clearly and abs(row["estimate"]) < _STEADY * ups_and_downs)
+
+
+def _is_clear(row: Any) -> bool:
+    return bool(row["conf_low"] * row["conf_high"] > 0)
+
+
 def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     subject = "It" if model.n_components_ == 1 else f"The {_ORDINALS[j]}{' direction' * (j > 0)}"
     leaders, clear = _leaders(model, tables, j)
-    if is_diffuse(model):
-        return f"{subject} spreads its weight over all {model.data_.p:,} columns."
+    if is_diffuse(model) or (not clear and model.data_.p > _MANY_COLUMNS):
+        return f"{subject} spreads its weight over the {model.data_.p:,} columns."
     if not clear:
         return f"{subject} weighs {names(leaders['term'])} most, though no single weight is clear."
+    chiefly = "chiefly " * bool(len(leaders) < np.count_nonzero(model.standardized_components_[j]))
+    response, (row, _, turns) = Response(model), _course(model, tables, j)
+    # Along one steady direction, each predictor's sign can be said of the response itself.
+    steady = model.n_components_ == 1 and _is_clear(row) and not turns and row["moves"] == "mean"
+    steady = steady and not response.classes
+    signs = leaders["estimate"] * (np.sign(row["estimate"]) if steady else 1)
     sides = [
         f"{verb} {names(terms)}"
         for verb, terms in (
-            ("rises with", leaders["term"][leaders["estimate"] > 0]),
-            ("falls with", leaders["term"][leaders["estimate"] < 0]),
+            ("rises with", leaders["term"][signs > 0]),
+            ("falls with", leaders["term"][signs < 0]),
         )
         if len(terms)
     ]
-    weighed = np.count_nonzero(model.standardized_components_[j])
-    return f"{subject} {'chiefly ' * bool(len(leaders) < weighed)}{', and '.join(sides)}."
+    if steady:
+        subject = f"The {response.mean(name)}"
+    return f"{subject} {chiefly}{', and '.join(sides)}."
 
 
 def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
-    """How the mean changes along direction j; of several classes, for the one that changes most."""
-    response, curve = Response(model), tables["link"]
-    changes = tables["directions"][tables["directions"]["direction"] == j + 1]
-    row = changes.loc[changes["estimate"].abs().idxmax()]
-    curve = curve[curve["direction"] == j + 1]
-    if response.classes:
-        curve = curve[curve["class"] == row["class"]]
-    curve = curve[curve["score"].between(row["score_low"], row["score_high"])]
+    """How the mean changes along direction j."""
+    response, (row, curve, turns) = Response(model), _course(model, tables, j)
     mean = f"the {response.mean(name, row.get('class'))}"
     mean += " at the median offset" * response.has_offset
-    span = "From its 10th to its 90th percentile"
-    span += ", with the other directions at their medians" * (j == 0 < model.n_components_ - 1)
+    of = name(model.data_.columns[0]) if model.data_.p == 1 else "this direction"
+    span = f"From the 10th to the 90th percentile of {of}"
+    span += ", with the others at their medians" * (j == 0 < model.n_components_ - 1)
+    size = change(response, row, spelt=True)
     if row["moves"] == "spread":
-        return (
-            f"It moves the spread of {name(response.name)} more than its mean, which changes by "
-            f"{change(response, row, spelt=True)} from the direction's 10th to its 90th percentile."
-        )
-    ups_and_downs = np.abs(np.diff(curve["estimate"])).sum()
-    bottom, top = curve["band_high"].min(), curve["band_low"].max()
-    if abs(row["estimate"]) < _STEADY * ups_and_downs and bottom < top:
-        low, high = (
-            _level(response, curve.loc[at], spelt)
-            for at, spelt in (
-                (curve["estimate"].idxmin(), True),
-                (curve["estimate"].idxmax(), False),
-            )
-        )
+        return f"It moves the spread of {name(response.name)} more than its mean, which changes by {size}."
+    if turns:
+        least, most = (curve.loc[at] for at in curve["estimate"].agg(["idxmin", "idxmax"]))
+        low, high = _level(response, least, spelt=True), _level(response, most, spelt=False)
         return f"{span}, {mean} both rises and falls, between {low} and {high}."
+    if not _is_clear(row):
+        return f"{span}, the change in {mean} is not clear: {size}."
     start, end = ends(response, row)
-    clear = row["conf_low"] * row["conf_high"] > 0
-    verb = "goes" if not clear else "rises" if row["estimate"] > 0 else "falls"
-    return (
-        f"{span}, {mean} {verb} from {start} to {end}, a change of "
-        f"{change(response, row, spelt=True, unit=True)}."
-    )
+    verb = "rises" if row["estimate"] > 0 else "falls"
+    return f"{span}, {mean} {verb} from {start} to {end}, a change of {size}."
 
 
 def ends(response: Response, row: Any) -> list[str]:
@@ -149,13 +157,19 @@ def ends(response: Response, row: Any) -> list[str]:
     return alike(*means, spread=row["conf_high"] - row["conf_low"])
 
 
-def change(response: Response, row: Any, *, spelt: bool = False, unit: bool = False) -> str:
+def change(response: Response, row: Any, *, spelt: bool = False) -> str:
     """A change of the mean with its interval. That of a probability is in percentage points."""
     values = np.array([row["estimate"], row["conf_low"], row["conf_high"]], dtype=float)
     if not response.is_probability:
         return estimate(*values, spelt=spelt)
-    text = estimate(*(100 * values.clip(-1, 1)), spelt=spelt)
-    return text.replace(" (", " percentage points (", 1) if unit else text
+    decimals = int(np.abs(values).max() < 0.1)
+    # No estimate of a probability is certain, so none is rounded to a whole change.
+    point, low, high = (
+        (">99" if v > 0 else "<−99") if abs(v) >= 0.995 else fixed(100 * v, decimals)
+        for v in values
+    )
+    unit, level = (" percentage points", "95% interval ") if spelt else ("", "")
+    return f"{point}{unit} ({level}{low} to {high})" if low != high else f"{point}{unit}"
 
 
 def _level(response: Response, row: Any, spelt: bool) -> str:
@@ -178,11 +192,11 @@ def _vague(model: Any, loadings: pd.DataFrame) -> Iterator[Finding]:
         return
     widths = (loadings["conf_high"] - loadings["conf_low"]).groupby(loadings["direction"]).max()
     if vague := [str(j) for j in widths.index[widths > _VAGUE]]:
-        which = f"direction{'s' * (len(vague) > 1)} {' and '.join(vague)}"
+        which = f"direction{'s' * (len(vague) > 1)} {listing(vague)}"
         yield Finding(
             "beware",
             f"Some loadings{f' of {which}' * (model.n_components_ > 1)} are poorly determined: "
-            f"an interval is wider than {amount(int(_VAGUE))}, on a scale from −1 to 1.",
+            "an interval spans over half of their range, which is −1 to 1.",
             "Rely on the tests of predictors, and not on the order of the loadings.",
             MINOR,
         )

@@ -11,7 +11,7 @@ from ...plotting.outcome import Response
 from ...plotting.residuals import MAX_COLUMNS
 from ...plotting.response import largest_groups
 from ..document import Block, Figure, Finding, Section, Table
-from ..wording import capital, count, fixed, name, percent
+from ..wording import capital, fixed, name, percent
 from . import prediction
 
 _RIVALS = {
@@ -79,14 +79,15 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
         )
     if model.data_.p == 1:
         return
-    others = [
-        f"with one {'fewer' if k < d else 'more'} it {_shift(errors[k] / errors[d] - 1)}"
-        for k in (d - 1, d + 1)
+    shifts = {
+        word: _shift(errors[k] / errors[d])
+        for word, k in (("fewer", d - 1), ("more", d + 1))
         if 0 < k < len(table) - 1
-    ]
-    if others:
-        text = f"The held-out error bears on the choice of {count(d, 'direction')}: "
-        yield Finding("sure", f"{text}{', and '.join(others)}.")
+    }
+    if shifts:
+        (word, shift), *rest = shifts.items()
+        text = f"With one direction {word}, the held-out error is {shift}"
+        yield Finding("sure", text + "".join(f"; with one {w}, it is {s}" for w, s in rest) + ".")
     if d + 1 < len(table) - 1 and errors[d + 1] < (1 - _NOTABLE) * errors[d]:
         yield Finding(
             "beware",
@@ -96,10 +97,12 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
         )
 
 
-def _shift(share: float) -> str:
-    if abs(share) < 0.005:
-        return "is the same"
-    return f"is {percent(abs(share))} {'higher' if share > 0 else 'lower'}"
+def _shift(ratio: float) -> str:
+    if abs(ratio - 1) < 0.005:
+        return "the same"
+    if ratio >= 2:
+        return f"{fixed(ratio, 1)} times as large"
+    return f"{percent(abs(ratio - 1))} {'higher' if ratio > 1 else 'lower'}"
 
 
 def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:

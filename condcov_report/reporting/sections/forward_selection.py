@@ -83,7 +83,7 @@ def _findings(model: Any, table: pd.DataFrame, kept: list[str]) -> Iterator[Find
     else:
         text = f"Of {count(total, 'predictor')}, {amount(len(kept))} "
         text += f"{'is' if len(kept) == 1 else 'are'} clearly needed"
-        if len(kept) <= _NAMED:
+        if len(kept) <= max(_NAMED, len(dropped)):
             text += f": {names(kept, _NAMED)}."
         else:
             text += f", and {names(dropped['term'], 5)} {'is' if len(dropped) == 1 else 'are'} not."

@@ -32,7 +32,8 @@ def findings(
         beside += "" if clear else ", a gap that could be chance"
     text = f"On {rows}, the {measure} is {number(ours)}, {beside}."
     if baseline is not None:
-        text += f" Without predictors it is {number(baseline)}."
+        text += f" Without predictors it is {number(baseline)}"
+        text += f", so {rival} overfits here." if linear > _CLEARLY_WORSE * baseline else "."
     found = [Finding("predicts", text)]
     if clear and ratio > _CLEARLY_WORSE:
         worse = f"This model predicts {rows} worse than {rival} does."
