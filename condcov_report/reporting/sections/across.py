@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from ...registry import is_a
 from ..document import Finding
 from ..wording import name, names, quoted, uncapital
 
@@ -17,9 +16,7 @@ _MOST_NAMES = 4
 def independence(model: Any) -> str:
     if hasattr(model, "variance_"):
         return quoted(model.variance_.describe())
-    if is_a(model, "TimeSeriesSIR"):
-        return "The rows are one series, and standard errors allow for dependence over time."
-    return "The rows are taken to be independent."
+    return f"The {model.data_.n:,} rows are taken to be independent."
 
 
 def findings(parts: Sequence["Part"], models: Mapping[str, Any]) -> Iterator[Finding]:

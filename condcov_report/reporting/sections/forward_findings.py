@@ -86,7 +86,7 @@ def _leaders(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[pd.Da
 
 
 def _course(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[Any, pd.DataFrame, bool]:
-    """Direction j's change and curve, and whether that turns: of classes, the most changed one's."""
+    """Direction j's change, its curve and whether that turns: for the class that changes most."""
     changes = tables["directions"][tables["directions"]["direction"] == j + 1]
     row, curve = changes.loc[changes["estimate"].abs().idxmax()], tables["link"]
     curve = curve[curve["direction"] == j + 1]
@@ -138,7 +138,8 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     span += ", with the others at their medians" * (j == 0 < model.n_components_ - 1)
     size = change(response, row, spelt=True)
     if row["moves"] == "spread":
-        return f"It moves the spread of {name(response.name)} more than its mean, which changes by {size}."
+        y = name(response.name)
+        return f"It moves the spread of {y} more than its mean, which changes by {size}."
     if turns:
         least, most = (curve.loc[at] for at in curve["estimate"].agg(["idxmin", "idxmax"]))
         low, high = _level(response, least, spelt=True), _level(response, most, spelt=False)

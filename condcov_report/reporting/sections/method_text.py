@@ -122,7 +122,7 @@ def of_covariance(model: Any) -> Text:
             )
         closing = "Standard errors"
     influence = math("X_{ki}X_{kj}-e_{ki}e_{kj}")
-    spread = "long-run variance" if is_a(model, "TimeSeriesSIR") else "variance over the rows"
+    spread = "variance over the rows" if model.variance_.simple else "robust variance"
     if model.smoother_.linear:
         influence += " (with residuals at half the bandwidth)"
     blocks.append(
@@ -143,6 +143,10 @@ def kernel_matrix(model: Any) -> Text:
         f"Here {math('M')} is the kernel estimate {sigma}, described apart. The number of "
         "directions is tested by the chi-squared test of Li (1991), with the smoother's "
         "effective degrees of freedom in place of the number of slices."
+        if model.variance_.simple
+        else f"Here {math('M')} is the kernel estimate {sigma}, described apart. The number of "
+        "directions is tested on the canonical correlations of the predictors with cosines of the "
+        "response's rank, with Rao and Scott's correction for the dependence or the weights."
     ], [LOUBES, LI_1991]
 
 
