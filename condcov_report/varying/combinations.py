@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base import wald_table
-from .curves import StructureFit, tube_quantile
+from ..base import tube_quantile, wald_table
+from .curves import StructureFit
 from .inputs import ZERO, Specification
 from .unselected import Unselected
 

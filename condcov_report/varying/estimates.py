@@ -1,18 +1,16 @@
 """A fitted model's effects with their uncertainty: averages, curves, contrasts and bends."""
 
-import sys
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import Estimator, check_option
+from ..base import Estimator, check_option, warn_at_caller
 from ..base.options import PROBABILITY
 from ..engine.families import Family
 from ..engine.terms.scales import rank_scale
-from ..errors import DataWarning, InputError, suggestion
+from ..errors import InputError, suggestion
 from ..threads import lazy, serial_blas
 from .averages import average_effects, with_ratios
 from .combinations import (
@@ -319,19 +317,8 @@ class VaryingEstimates(Estimator):
         """The index, with a warning if it leaves the fit's range."""
         low, high = self.solution_.selected.curves.scale.knots[[0, -1]]
         if outside := np.count_nonzero((index < low) | (index > high)):
-            warnings.warn(
+            warn_at_caller(
                 f"{outside} of {len(index)} values of {self.index_name_!r} lie outside the fitted "
                 f"range, {low:g} to {high:g}. The curves' end values were used for them.",
-                DataWarning,
-                stacklevel=_caller_level(),
             )
         return index
-
-
-def _caller_level() -> int:
-    """The stack level, for its caller, of the first frame outside this package."""
-    level, frame = 1, sys._getframe(1)
-    inside = (__name__.partition(".")[0], "contextlib")
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):
-        level, frame = level + 1, frame.f_back
-    return level

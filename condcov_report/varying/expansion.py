@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from ..engine.terms.bend import BendBasis, bend_basis
+from ..engine.terms.bend import MAX_KNOTS, BendBasis
 from ..engine.terms.columns import Columns
-from ..engine.terms.scales import interpolate, scale_of, spread_out, tally
+from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tally
 
 if TYPE_CHECKING:
     from .inputs import Specification
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 LINE, VARIATION, BEND = range(3)
 
 _ANCHORS = 64  # Lines between so many points follow a polynomial of degree 18 closely enough.
+_QUANTILES = 16_384  # Of a predictor, which stand for its rows when its bend is made.
 _MOST_COLUMNS = 400
 _ROWS_A_FUNCTION = 12  # A rare level gets one function of the index for so many of its rows.
 _UNITS_A_FUNCTION = 4  # The same for clusters, from which a test's covariance is estimated.
@@ -32,19 +33,19 @@ class Size(NamedTuple):
     variation: int
     bend: int
     rows_a_column: float
-    every_level: bool  # whether a factor's rarest level limits its variation
+    averages: bool  # An average must not rest on extrapolating a curve, and a test needs one.
 
 
 def size_for_averages(n: float) -> Size:
     """Small, for power: what it leaves out biases an average only at second order."""
     variation = int(np.clip(round(n**0.2 / 2.2), 1, 3))
-    return Size(variation, min(variation + 1, 3), 8, every_level=True)
+    return Size(variation, min(variation + 1, 3), 10, averages=True)
 
 
 def size_for_curves(n: float) -> Size:
     """Large enough that the bias of a smooth curve is small beside its standard error."""
     variation = int(np.clip(round(1.15 * n**0.2), 2, 8))
-    return Size(variation, min(variation + 1, 8), 4, every_level=False)
+    return Size(variation, min(variation + 1, 8), 4, averages=False)
 
 
 def information(spec: "Specification") -> float:
@@ -115,7 +116,7 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     ends = np.cumsum([first, *(len(spec.terms[term]) for term in terms)])
     spans = [np.arange(a, b) for a, b in pairwise(ends)]
 
-    anchors, ranks = _anchors(spec.index, weights)
+    anchors, ranks = _anchors(tally(spec.index, weights), _ANCHORS)
     cells = np.interp(spec.index, anchors, np.arange(len(anchors)))
     indicators = [is_indicator(data.X[:, places[span] - first]) for span in spans]
     may_bend = [s[0] for s, flag in zip(spans, indicators, strict=True) if len(s) == 1 and not flag]
@@ -125,12 +126,12 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     for term, span, flag in zip(terms, spans, indicators, strict=True):
         wanted, support = variation, np.inf
         if flag:
-            support = _support(data.X[:, places[span] - first], spec, size.every_level)
+            support = _support(data.X[:, places[span] - first], spec, size.averages)
         if spec.focus[term]:
             wanted = _focus_functions(n * min(1.0, 2 * support / spec.variance.size), size)
         wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
         if flag:
-            wanted = min(wanted, max(int(support // _ROWS_A_FUNCTION), int(not size.every_level)))
+            wanted = min(wanted, max(int(support // _ROWS_A_FUNCTION), int(not size.averages)))
         most[span] = wanted
     # What the intercept's curve misses would be noise, or pass for a correlated term's effect.
     most[:first] = min(2 * size.variation + 2, max(int(n // 10), 1))
@@ -144,8 +145,7 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
         table = np.column_stack([table, (anchors - anchors[0]) / np.ptp(anchors)])
     table[:, order > 0] -= _masses(cells, weights, len(anchors)) @ table[:, order > 0]
 
-    found = {j: bend_basis(Z[:, j], weights, rank, data.intercept) for j in may_bend if rank}
-    bends = {j: _rescaled(bend) for j, bend in found.items() if bend is not None}
+    bends = {j: _bend(Z[:, j], weights, rank) for j in may_bend if rank}
     return Expansion(
         Z=Z,
         places=places,
@@ -185,17 +185,16 @@ def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> f
 
 def _within_budget(size: Size, n: float, lines: int, bent: int) -> tuple[int, int]:
     """The functions of each variation and of each bend, cut in turn until the rows bear them."""
+    room = min(n / size.rows_a_column, _MOST_COLUMNS)
     variation, rank = size.variation, size.bend
-
-    def width() -> int:
-        return lines * (1 + variation) + bent * rank
-
-    while width() > min(n / size.rows_a_column, _MOST_COLUMNS) and max(variation, rank) > 1:
+    while lines * (1 + variation) + bent * rank > room and max(variation, rank) > 1:
         variation, rank = (variation, rank - 1) if rank > variation else (variation - 1, rank)
-    if width() > n / 2:
-        variation, rank = (0, rank) if size.every_level else (variation, 0)
-    if width() > (0.5 if size.every_level else 0.75) * n:
-        variation = rank = 0
+    if size.averages and 2 * lines + bent > room:
+        # Without variation, a line's coefficient is still an average, weighted by its precision.
+        rank = int(np.clip((room - lines) // max(bent, 1), 1, size.bend))
+        return 0, rank if lines + bent <= n / 2 else 0
+    if 2 * lines + bent > n / 2:
+        return int(2 * lines <= 0.75 * n), 0
     return variation, rank
 
 
@@ -213,11 +212,10 @@ def _standardised(spec: "Specification", places: np.ndarray) -> tuple[np.ndarray
     return Z, scales
 
 
-def _anchors(index: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Values of the index, half by rank and half by equal steps, and their ranks."""
-    counted = tally(index, weights)
+def _anchors(counted: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Some of a variable's values, half by rank and half by equal steps, and their ranks."""
     ranks, raw = (scale_of(name, counted)(counted.values) for name in ("rank", "raw"))
-    chosen = spread_out((ranks + raw) / 2, _ANCHORS)
+    chosen = spread_out((ranks + raw) / 2, count)
     return counted.values[chosen], ranks[chosen]
 
 
@@ -229,10 +227,22 @@ def _masses(cells: np.ndarray, weights: np.ndarray | None, count: int) -> np.nda
     return masses / masses.sum()
 
 
-def _rescaled(bend: BendBasis) -> BendBasis:
-    """The same functions without their prior's scale."""
-    sizes = np.abs(bend.functions).max(axis=0)
-    return BendBasis(bend.knots, bend.functions / np.where(sizes > 0, sizes, 1.0))
+def _bend(x: np.ndarray, weights: np.ndarray | None, rank: int) -> BendBasis:
+    """The square of x and polynomials in its rank, each less its nearest straight line.
+
+    The square follows a parabola into the tails, and the ranks suit a skewed predictor.
+    """
+    values, counts = counted = tally(x, weights, _QUANTILES)
+    knots, ranks = _anchors(counted, MAX_KNOTS)
+    functions = legvander(2 * ranks - 1, rank - 1)
+    functions[:, 0] = knots**2
+    roots = np.sqrt(counts)[:, None]
+    at_rows = interpolate(values, knots, functions)
+    line = np.linalg.lstsq(legvander(values, 1) * roots, at_rows * roots)[0]
+    functions -= legvander(knots, 1) @ line
+    # Of a function that was a line only rounding is left, which must not count as a column.
+    functions *= np.abs(functions).max(axis=0) > 1e-8
+    return BendBasis(knots, functions)
 
 
 def _unless_equal(weights: np.ndarray) -> np.ndarray | None:

@@ -32,7 +32,8 @@ class Regression:
 
     Binomial and Poisson fits have Firth's (1993) correction, as pseudo-observations. It takes out
     the bias of having many columns or absorbed levels, and keeps separated estimates finite.
-    Where `events` are many, every row is given the mean leverage for it.
+    Where `events` are many, every row is given the mean leverage for it. Independent rows have the
+    sandwich HC2 or HC3, as `hc` says, and dependent ones their variance's own.
 
     Attributes
     ----------
@@ -48,8 +49,9 @@ class Regression:
         design: Design,
         events: float = np.inf,
         choose: Callable[[np.ndarray], np.ndarray] | None = None,
+        hc: int = 2,
     ) -> None:
-        self._spec, self._design, self._choose = spec, design, choose
+        self._spec, self._design, self._choose, self._hc = spec, design, choose, hc
         self._n, self._width = spec.data.n, design(slice(0, 1), np.ones(1)).shape[1]
         self._places: np.ndarray | None = None
         self._levels = 0 if spec.absorbed is None else spec.absorbed.df
@@ -122,7 +124,7 @@ class Regression:
         return self.weighted(rows) @ self.root
 
     def _middle(self) -> np.ndarray:
-        """The covariance of the orthonormal columns' coefficients: HC2, or the variance's own."""
+        """The covariance of the orthonormal columns' coefficients."""
         variance, size = self._spec.variance, self.root.shape[1]
         leverage = self._level_leverage().copy()
         repeats = np.ones(self._n) if variance.repeats is None else variance.repeats
@@ -131,7 +133,7 @@ class Regression:
             block = self._orthonormal(rows)
             leverage[rows] = self._level_leverage()[rows] + np.einsum("ij,ij->i", block, block)
             spare = 1 - np.minimum(leverage[rows] / repeats[rows], MOST_LEVERAGE)
-            block *= (self.residuals[rows] / np.sqrt(spare))[:, None]
+            block *= (self.residuals[rows] / spare ** ((self._hc - 1) / 2))[:, None]
             return block
 
         if variance.dependent:

@@ -10,8 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base import Number, check_option
 from ..base.options import PROBABILITY
-from ..data.columns import as_frame
-from ..data.design import Roles
 from ..engine.prediction import Noise
 from ..replicate import Seed
 from ..threads import lazy, serial_blas
@@ -46,9 +44,10 @@ class VaryingResults(VaryingEstimates):
         and `pred_high` hold a new response, such as a count or one trial's outcome.
         """
         check_option("conf_level", conf_level, PROBABILITY)
-        predictors, index, roles, rows, count = self._new_rows(X)
-        table = prediction_table(self.solution_, self._noise, predictors, index, roles, conf_level)
-        table = table.set_axis(rows).reindex(range(count))
+        new = self._new_rows(X)
+        index = self._within_range(index_values(new.roles["index"]))
+        table = prediction_table(self.solution_, self._noise, new.X, index, new.roles, conf_level)
+        table = table.set_axis(new.rows).reindex(range(new.size))
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def verdicts(self) -> pd.DataFrame:
@@ -232,16 +231,6 @@ class VaryingResults(VaryingEstimates):
     @lazy
     def _noise(self) -> Noise:
         return noise_about(self.solution_)
-
-    def _new_rows(self, X: Any) -> tuple[np.ndarray, np.ndarray, Roles, np.ndarray, int]:
-        """The complete rows' predictors, index, roles and positions, and the number of all rows."""
-        check_is_fitted(self)
-        if self.data_.formula is None:
-            predictors, roles = self._encode(X)
-            rows, count = np.arange(len(predictors)), len(predictors)
-        else:
-            (predictors, roles, rows), count = self.data_.encode_complete(X), len(as_frame(X))
-        return predictors, self._within_range(index_values(roles["index"])), roles, rows, count
 
     def _summary_tables(self) -> dict[str, pd.DataFrame]:
         verdicts, effects, tidy = self.verdicts(), self.effects(), self.tidy()

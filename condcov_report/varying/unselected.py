@@ -44,18 +44,17 @@ class Unselected:
         self,
         spec: "Specification",
         kept: np.ndarray,
-        size: Callable[[float], Size],
-        spare_lines: bool = False,
+        sizing: Callable[[float], Size],
     ) -> None:
         self.spec, self.kept, events = spec, kept, information(spec)
-        self.expansion = expansion = expand(spec, kept, size(events))
-        choose = partial(_without_rival_bends, expansion) if spare_lines else None
-        self.regression = Regression(spec, expansion.rows, events, choose)
-
-    def identified(self, place: int) -> bool:
-        """Whether a model column has a level of its own, beside the absorbed effects."""
-        own = self.expansion.of(np.array(place)) & (self.expansion.part == LINE)
-        return bool(self.regression.used[own].any())
+        size = sizing(events)
+        self.expansion = expansion = expand(spec, kept, size)
+        choose = partial(_without_rival_bends, expansion) if size.averages else None
+        # HC2 is unbiased. A test of several products of a predictor and the index leans on a few
+        # extreme rows, and needs HC3 to keep its size.
+        self.regression = Regression(
+            spec, expansion.rows, events, choose, 2 if size.averages else 3
+        )
 
     def test(self, hypotheses: list[tuple[np.ndarray, float]]) -> np.ndarray:
         """(len(hypotheses), 3) the statistic, degrees of freedom and p-value of each.
@@ -100,7 +99,7 @@ class Averages(Unselected):
     """The fit behind the average effects."""
 
     def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
-        super().__init__(spec, kept, size_for_averages, spare_lines=True)
+        super().__init__(spec, kept, size_for_averages)
 
     @cached_property
     def p_values(self) -> np.ndarray:

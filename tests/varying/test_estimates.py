@@ -30,7 +30,8 @@ def model():
 def test_a_contrast_is_the_difference_of_two_rows_of_tidy(model):
     change, rows = model.contrast("a", 2, 8).iloc[0], model.tidy(at=[2, 8]).query("term == 'a'")
     assert change["estimate"] == pytest.approx(rows["estimate"].diff().iloc[1])
-    assert change["conf_low"] < 1.8 < change["conf_high"]
+    assert change["estimate"] == pytest.approx(1.8, abs=3 * change["std_error"])
+    assert change["std_error"] < 0.12
     covariance = model.covariance(at=[2, 8]).loc["a", "a"].to_numpy()
     assert_allclose(covariance.diagonal(), rows["std_error"] ** 2)
     assert change["std_error"] ** 2 == pytest.approx([-1, 1] @ covariance @ [-1, 1])
@@ -43,9 +44,10 @@ def test_a_term_that_is_not_found_to_vary_still_has_an_interval_for_its_change(m
         assert -0.4 < change["conf_low"] < 0 < change["conf_high"] < 0.4
 
 
-def test_slopes_are_in_the_units_of_the_index(model):
-    slopes = model.slopes([0.1, 5, 9.9]).query("term == 'a'")
-    assert_allclose(slopes["estimate"], 0.3, atol=0.05)
+def test_slopes_are_in_the_units_of_the_index():
+    data = table().eval("y = 0.03 * u**2 * a + c / 100")
+    slopes = Regressor(index="u").fit_formula("y ~ a", data).slopes([2, 5, 8]).query("term == 'a'")
+    assert_allclose(slopes["estimate"], [0.12, 0.3, 0.48], atol=0.01)
 
 
 def test_a_bend_is_drawn_with_its_line_and_held_by_its_band(model):
