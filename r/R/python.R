@@ -62,8 +62,13 @@ has <- function(x, name) name %in% .DollarNames(x)
 
 `$.ccr_result` <- function(x, name) {
   if (name %in% names(x)) return(.subset2(x, name))
-  if (!python("is_method", object_of(x), name)) return(python("attribute", object_of(x), name))
-  function(...) method(x, name, ...)
+  # A result of a result, such as the refit of an elimination, is of the same data frame.
+  with_data <- function(value) {
+    if (!inherits(value, "ccr_result")) return(value)
+    structure(c(unclass(value), list(data = .subset2(x, "data"))), class = class(value))
+  }
+  if (python("is_method", object_of(x), name)) return(function(...) with_data(method(x, name, ...)))
+  with_data(python("attribute", object_of(x), name))
 }
 
 .DollarNames.ccr_result <- function(x, pattern = "") {
