@@ -184,9 +184,14 @@ def fit(name: str, options: Arguments, text: str, data: pd.DataFrame, weights: A
     return _call(getattr(ccr, name), options).fit_formula(text, data, weights)
 
 
+def _names(result: Any) -> set[str]:
+    """As `dir`, but scikit-learn's would compute every result that waits for its first use."""
+    return set(object.__dir__(result))
+
+
 def _place(result: Any, name: str) -> str:
     """Python's name for a member. What a fit found, such as `n_components_`, hides the option."""
-    known = dir(result)
+    known = _names(result)
     for place in (f"{name}_", name):
         if place in known and not place.startswith("_"):
             return place
@@ -201,11 +206,11 @@ def _method(result: Any, name: str) -> Any:
 
 
 def members(result: Any) -> list[str]:
-    return sorted({name.rstrip("_") for name in dir(result) if not name.startswith("_")})
+    return sorted({name.rstrip("_") for name in _names(result) if not name.startswith("_")})
 
 
 def is_method(result: Any, name: str) -> bool:
-    return f"{name}_" not in dir(result) and _method(result, name) is not None
+    return f"{name}_" not in _names(result) and _method(result, name) is not None
 
 
 def attribute(result: Any, name: str) -> Any:
