@@ -18,6 +18,7 @@ TRIALS = {
         directions.class_direction,
         directions.harder_direction,
         directions.kernel_selection,
+        directions.sliced_tests,
         textbook.textbook_directions,
         textbook.tecator,
         textbook.electricity,

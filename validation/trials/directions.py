@@ -1,5 +1,7 @@
 """Planted directions on real predictors: their number, their error, intervals and tests."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from scipy import linalg
@@ -10,6 +12,7 @@ from . import peers, planted
 from .runs import NOT_RUN, Case, Row, Settings, Share, covers, measure, ratio, share, summarise
 
 MAVE_METHODS = ("MEANMAVE", "CSOPG")
+_SLICED_TESTS = ("SIR", "SIR, given d", "IRE", "IRE, given d")
 MAVE_ROWS = 1200  # MAVE's time grows with the square of the rows.
 
 
@@ -40,16 +43,30 @@ def class_direction(settings: Settings) -> list[Row]:
 
 
 def kernel_selection(settings: Settings) -> list[Row]:
-    """KernelSIR's tests of predictors, on which its elimination rests, with one direction."""
+    """KernelSIR's tests of predictors and its backward elimination, with one direction."""
 
     def figures(runs: pd.DataFrame) -> Row:
         return {
             "Idle significant": share(runs, "idle significant", "idle"),
             "Active significant": share(runs, "active significant"),
+            "An idle one is kept": share(runs, "idle kept"),
+            "Active kept": share(runs, "active kept"),
         }
 
     cases = settings.cases(planted.LINKS, settings.planted_tables(), settings.runs)
     return summarise(measure(_kernel_run, cases, settings), figures, settings, pool=True)
+
+
+def sliced_tests(settings: Settings) -> list[Row]:
+    """The idle predictors that SIR's and IRE's tests call significant, with one direction."""
+
+    def figures(runs: pd.DataFrame) -> Row:
+        tests = {name: share(runs, name, f"idle for {name[:3]}") for name in _SLICED_TESTS}
+        return tests | {"IRE refused": int(runs["idle for IRE"].isna().sum())}
+
+    cases = settings.cases(planted.LINKS, settings.planted_tables(), settings.runs)
+    runs = measure(_sliced_run, cases, settings)
+    return summarise(runs, figures, settings, pool=True)
 
 
 def score_error(X: pd.DataFrame, found: np.ndarray, truth: np.ndarray) -> float:
@@ -75,7 +92,7 @@ def _run(case: Case, **options) -> Row:
     labels = y.astype(str) if classes else y
     kernel = ccr.KernelSIR().fit(X, labels)
     row = {"right": model.n_components_ == d, "more": model.n_components_ > d}
-    row |= {"kernel right": kernel.n_components_ == d} | _tests(model, X, truth)
+    row |= {"kernel right": kernel.n_components_ == d} | _tests(model.predictor_tests(), X, truth)
     if not d:
         return row
     if not row["right"]:
@@ -91,11 +108,27 @@ def _run(case: Case, **options) -> Row:
 
 def _kernel_run(case: Case, **options) -> Row:
     X, y, truth = planted.directions(case)
-    return _tests(ccr.KernelSIR(**options).fit(X, y), X, truth)
+    model, active = ccr.KernelSIR(**options).fit(X, y), truth.any(axis=0)
+    kept = X.columns.isin(model.eliminate().kept)
+    row = {"idle kept": kept[~active].any(), "active kept": kept[active].mean()}
+    return row | _tests(model.predictor_tests(), X, truth)
 
 
-def _tests(model, X: pd.DataFrame, truth: np.ndarray) -> Row:
-    p_values = model.predictor_tests().set_index("term")["p_value"].reindex(X.columns)
+def _sliced_run(case: Case, **options) -> Row:
+    X, y, truth = planted.directions(case)
+    row: Row = {"idle for IRE": np.nan}
+    for estimator in (ccr.SIR, ccr.IRE):
+        name = estimator.__name__
+        with suppress(ccr.InputError):  # IRE refuses some tables with rare levels.
+            model = estimator(**options).fit(X, y)
+            marginal, given = (_tests(model.predictor_tests(d), X, truth) for d in (None, 1))
+            row[f"idle for {name}"] = marginal["idle"]
+            row[name], row[f"{name}, given d"] = (t["idle significant"] for t in (marginal, given))
+    return row
+
+
+def _tests(tests: pd.DataFrame, X: pd.DataFrame, truth: np.ndarray) -> Row:
+    p_values = tests.set_index("term")["p_value"].reindex(X.columns)
     significant, active = p_values < 0.05, truth.any(axis=0)
     return {
         "idle": (~active).sum(),

@@ -120,13 +120,18 @@ class FourthMoments:
         if self._explicit:
             q = len(self.means)
             skipped = start * q - start * (start - 1) // 2
-            corner = self._covariance[skipped:, skipped:]
-            return float(corner.trace()), float(np.vdot(corner, corner))
+            return self._corners[0][skipped], self._corners[1][skipped]
         while start >= len(self._traces):
             self._extend_traces()
         return float(self._traces[start]), self._trace_square_from_pairs(start)
 
     @cached_property
+    def _corners(self) -> tuple[list[float], list[float]]:
+        """The trace and the sum of squares of W from each row and column on."""
+        flipped = self._covariance()[::-1, ::-1]
+        squares = np.square(flipped).cumsum(axis=1).cumsum(axis=0).diagonal()
+        return flipped.diagonal().cumsum()[::-1].tolist(), squares[::-1].tolist()
+
     def _covariance(self) -> np.ndarray:
         q, sample = len(self.means), self.sample
         starts = [k * q - k * (k - 1) // 2 for k in range(q + 1)]  # of each row of a triangle
