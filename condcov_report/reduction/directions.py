@@ -17,8 +17,8 @@ class Spectrum(NamedTuple):
     def loadings(self, d: int) -> np.ndarray:
         """The raw and the standardised loadings of d directions, of unit length: (2, d, p)."""
         leading = self.vectors.T[:d]
-        both = np.stack([leading, leading * self.sd])
-        return both / np.linalg.norm(both, axis=2, keepdims=True)
+        both = np.array([leading, leading * self.sd])
+        return both / np.sqrt((both * both).sum(axis=2, keepdims=True))
 
 
 def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool = False) -> Spectrum:
@@ -39,7 +39,7 @@ def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool =
 def fix_signs(standardised: np.ndarray) -> np.ndarray:
     """Columns signed so that the largest entry is positive, which no choice of units alters."""
     largest = standardised[np.abs(standardised).argmax(axis=0), np.arange(standardised.shape[1])]
-    return standardised * np.where(largest < 0, -1.0, 1.0)
+    return standardised * np.copysign(1.0, largest)
 
 
 def loading_influence(

@@ -1,1 +1,1 @@
-"""SIR, SAVE and pHd, as R's dr has them."""
+"""SIR, SAVE, pHd and IRE, as R's dr has them."""

@@ -14,7 +14,12 @@ from ...errors import InputError
 from ...smoothing.scales import run_edges
 from ..base import chi_squared_test
 from ..directions import solve_directions
-from ..moments.chi_square import FourthMoments, mixture_p_value, slice_variance_p_values
+from ..moments.chi_square import (
+    FourthMoments,
+    corner_sums,
+    mixture_p_value,
+    slice_variance_p_values,
+)
 from ..moments.sample import Sample, centre_within, slice_covariances, slice_means
 from ..moments.slicing import Slices, default_slice_count, distinct_values, slice_response
 from ..selection.scores import slice_test
@@ -267,9 +272,7 @@ class SAVE(Sliced):
         self._set_directions(spectrum, self._test_in_turn(test), p)
 
     def _statistics(self, count: int) -> np.ndarray:
-        squares = np.square(self._departures).T @ (self.slice_sizes_ / 2)
-        # The sum of each lower right corner.
-        return squares[::-1, ::-1].cumsum(axis=0).cumsum(axis=1).diagonal()[::-1][:count]
+        return corner_sums(np.square(self._departures).T @ (self.slice_sizes_ / 2))[:count]
 
     def _refit(self, rows: np.ndarray) -> Refit:
         return SlicedCovariances(run_edges(self._slices.labels()[rows]))

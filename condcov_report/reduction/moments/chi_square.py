@@ -56,6 +56,11 @@ def slice_variance_p_values(
     return {"p_value": corrected, "p_value_general": general, "p_value_normal": normal}
 
 
+def corner_sums(matrix: np.ndarray) -> np.ndarray:
+    """The sum of a square matrix's entries from each row and column on."""
+    return matrix[::-1, ::-1].cumsum(axis=0).cumsum(axis=1).diagonal()[::-1]
+
+
 def _explicit_rows(q: int) -> int:
     return int(_EXACT_WORK / (q * (q + 1) / 2) ** 2)
 
@@ -88,12 +93,13 @@ class FourthMoments:
     ) -> None:
         self.sample, self.basis = sample, basis
         n, q = len(sample.X), basis.shape[1]
-        self.target = np.broadcast_to(1.0, n) if target is None else target
+        self.target = np.ones(n) if target is None else target
         self.means = np.zeros(q) if means is None else means
         self._distance = np.empty(n)
         self._rows = max(n, int(sample.size))
         self._explicit = self._rows <= _explicit_rows(q)
         self._traces = np.empty(0)
+        self._starts = [k * q - k * (k - 1) // 2 for k in range(q + 1)]  # of a triangle's rows
 
     def _extend_traces(self) -> None:
         """tr W for the next few starts, in one pass: few tests go beyond the first."""
@@ -118,23 +124,22 @@ class FourthMoments:
     def traces(self, start: int) -> tuple[float, float]:
         """tr W and tr W² for the directions from `start` on."""
         if self._explicit:
-            q = len(self.means)
-            skipped = start * q - start * (start - 1) // 2
-            return self._corners[0][skipped], self._corners[1][skipped]
+            return self._corners[0][start], self._corners[1][start]
         while start >= len(self._traces):
             self._extend_traces()
         return float(self._traces[start]), self._trace_square_from_pairs(start)
 
     @cached_property
     def _corners(self) -> tuple[list[float], list[float]]:
-        """The trace and the sum of squares of W from each row and column on."""
-        flipped = self._covariance()[::-1, ::-1]
-        squares = np.square(flipped).cumsum(axis=1).cumsum(axis=0).diagonal()
-        return flipped.diagonal().cumsum()[::-1].tolist(), squares[::-1].tolist()
+        """The trace and the sum of squares of W for the directions from each one on."""
+        covariance, starts = self._covariance(), self._starts[:-1]
+        blocks = np.add.reduceat(np.add.reduceat(covariance * covariance, starts), starts, axis=1)
+        return covariance.diagonal()[::-1].cumsum()[::-1][starts].tolist(), corner_sums(
+            blocks
+        ).tolist()
 
     def _covariance(self) -> np.ndarray:
-        q, sample = len(self.means), self.sample
-        starts = [k * q - k * (k - 1) // 2 for k in range(q + 1)]  # of each row of a triangle
+        q, sample, starts = len(self.means), self.sample, self._starts
         diagonal = np.array(starts[:-1])
 
         def moments(rows: slice) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from ...data import ModelData
 from ...data.moments import column_means, project, scatter
+from ...errors import InputError
 from ...smoothing.smoother import cell_means
 from ...threads import blocks, map_tasks, sum_blocks, total
 from .slicing import Slices
@@ -46,7 +47,10 @@ class Sample:
     @cached_property
     def whitener(self) -> np.ndarray:
         """T such that (X − mean) T has the identity for its covariance."""
-        return lapack.dtrtri(np.linalg.cholesky(self.covariance), lower=True)[0].T
+        root, failed = lapack.dpotrf(self.covariance)
+        if failed:
+            raise InputError("The predictors are collinear to within rounding. Leave some out.")
+        return lapack.dtrtri(root)[0]
 
     def centred(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         if isinstance(rows, slice):
