@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from ..base import tube_quantile
 from ..data.design import Roles
 from ..engine.absorb import LevelEffects
+from ..engine.families import Outcome
 from ..engine.terms.scales import Scale, interpolate
 from ..threads import blocks
 
@@ -113,7 +114,7 @@ class StructureFit:
     curves: Curves
     bends: dict[int, Bend]  # by column
     linear: np.ndarray  # (n,) the linear predictor, with the offset and the absorbed effects
-    residuals: np.ndarray  # (n,) on the response's scale
+    outcome: Outcome
     leverage: np.ndarray  # (n,)
     dispersion: float  # for a Gaussian response, the noise's variance
     df: float  # effective, with the absorbed levels
@@ -122,6 +123,11 @@ class StructureFit:
     separated: bool = False  # the likelihood had no maximum, and the constants were given a prior
     converged: bool = True
     thin_windows: int = 0  # anchors with too few rows near them for a local fit
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """(n,) on the response's scale."""
+        return self.outcome.y - self.outcome.family.mean(self.linear)
 
 
 def covariance_root(covariance: np.ndarray) -> np.ndarray:

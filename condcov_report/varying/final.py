@@ -117,7 +117,7 @@ def with_errors(
         Curves(predictor.scale, anchors, predictor.values, anchors, errors, residual_df),
         bends,
         linear,
-        problem.spec.outcome.y - outcome.family.mean(linear),
+        problem.spec.outcome,
         leverage.clip(0, 1, out=leverage),
         dispersion * problem.spread**2,
         df,

@@ -7,9 +7,11 @@ from scipy.special import ndtri, stdtrit
 
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance
+from ..engine.variances.rows import reader
 from .parts import LINE, Parts
 
 _LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
+_ROWS_A_COLUMN = 1000  # With more, leverages are too small to be worth allowing for.
 _VERDICT_TAIL = 0.999  # About the normal quantile at which a verdict changes.
 # An estimated design effect errs by about this over √n when the noise is in fact equal.
 _CHANCE_EXCESS = 3.0
@@ -41,8 +43,8 @@ class Outline(NamedTuple):
     plain: np.ndarray  # as it would be for independent noise of one variance
 
 
-def outline(parts: Parts, ratios: np.ndarray, residuals: np.ndarray, variance: Variance) -> Outline:
-    """The pilot's `ratios` and working `residuals`, on few enough columns for a sandwich."""
+def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Variance) -> Outline:
+    """The pilot's `ratios` and linear predictor, on few enough columns for a sandwich."""
     working, blocks, owners, functions = parts.working, [], [], []
     design, problem = working.design, parts.problem
     for part in np.flatnonzero(parts.highest).tolist():
@@ -57,13 +59,18 @@ def outline(parts: Parts, ratios: np.ndarray, residuals: np.ndarray, variance: V
         functions += list(range(root.shape[1] // each)) * each
     solution = Solution(working.gram, blocks)
     bread = solution.unknowns_root @ solution.unknowns_root.T
-    white = design.whiten(residuals, working.weights)
+    white = design.whiten(working.response - eta, working.weights)
     noise = working.dispersion
     if problem.outcome.family.linear:
         noise = parts.ridges.factorise(ratios)[0] / problem.free_rows
     if not variance.dependent:
-        white = white * (problem.n / problem.free_rows) ** 0.5
-    sandwich = variance.covariance(design.rows(blocks, working.weights), white, bread)
+        white *= (problem.n / problem.free_rows) ** 0.5
+    rows = design.rows(blocks, working.weights)
+    if variance.n < _ROWS_A_COLUMN * len(bread) or variance.kind == "long-run":
+        sandwich = variance.covariance(rows, white, bread)
+    else:
+        read = reader(rows)
+        sandwich = bread @ variance.meat(lambda at: read(at) * white[at, None]) @ bread
     plain = noise * (bread - bread @ bread)
     return Outline(blocks, np.array(owners), np.array(functions), solution, sandwich, plain)
 

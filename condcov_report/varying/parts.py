@@ -20,7 +20,8 @@ FLAT = 1e8  # A ratio at which the prior no longer shrinks.
 # On the scale of a logit or a logarithm, five for each standard deviation is a huge effect. The
 # bound keeps the search finite when a term separates the outcomes.
 _MOST_LINK_RATIO = 25.0
-_MAX_SEARCH_TERM = 60  # Columns times functions in one term's curve, while structures are weighed.
+# While structures are weighed: the functions in one curve, and those times its term's columns.
+_SEARCH_RANK, _MAX_SEARCH_TERM = 12, 60
 _IDENTIFIED = 1e-9  # The least share of a column's variance that the absorbed levels must leave.
 
 
@@ -51,7 +52,7 @@ class Parts:
         parts = [(LINE, j, Block(design.line(term))) for j, term in enumerate(problem.terms)]
         for j, term in enumerate(problem.terms):
             if problem.fixed[j] in (FREE, VARYING) and design.basis.size:
-                rank = min(round(3.2 * problem.n**0.18), max(2, _MAX_SEARCH_TERM // len(term)))
+                rank = min(_SEARCH_RANK, max(2, _MAX_SEARCH_TERM // len(term)))
                 # What the intercept's curve missed would be ascribed to the predictors.
                 rank = design.basis.size if problem.intercept and j == 0 else rank
                 parts.append((CURVE, j, design.curve_block(j, design.basis.general_root(rank))))

@@ -112,7 +112,7 @@ def _without_outliers(pilot: Pilot) -> Pilot:
 
 
 def _with_design_effects(pilot: Pilot, variance: Variance) -> tuple[Pilot, Outline]:
-    found = outline(pilot.parts, pilot.ratios, pilot.residuals, variance)
+    found = outline(pilot.parts, pilot.ratios, pilot.fit.eta, variance)
     return replace(pilot, inflation=design_effects(pilot.parts, found, variance)), found
 
 

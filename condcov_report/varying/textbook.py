@@ -108,7 +108,7 @@ def fit_local(
         curves,
         {},
         linear,
-        problem.spec.outcome.y - outcome.family.mean(linear),
+        problem.spec.outcome,
         leverage,
         dispersion * problem.spread**2,
         fit.df,
