@@ -24,6 +24,7 @@ MAX_CANDIDATES = 10_000
 MAX_FITTED_COLUMNS = 150
 MAX_TERM_COLUMNS = 100
 MIN_ROWS = 10
+_MIN_BEND_ROWS = 25  # Through fewer rows, a bend could pass exactly.
 
 
 @dataclass(frozen=True)
@@ -228,7 +229,7 @@ def _may_bend(
     names, single = term_names(data), np.array([len(term) == 1 for term in terms])
     single[: int(data.intercept)] = False
     if isinstance(settings.bends, bool | np.bool_ | str):
-        if not settings.bends or settings.textbook:
+        if not settings.bends or settings.textbook or data.total_weight < _MIN_BEND_ROWS:
             return np.zeros(len(terms), dtype=bool)
         # A curve in the product of two predictors would have no meaning to a reader.
         products = [":" in name and name not in getattr(data.design, "needs", ()) for name in names]

@@ -72,7 +72,9 @@ def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Varianc
         read = reader(rows)
         sandwich = bread @ variance.meat(lambda at: read(at) * white[at, None]) @ bread
     plain = noise * (bread - bread @ bread)
-    return Outline(blocks, np.array(owners), np.array(functions), solution, sandwich, plain)
+    return Outline(
+        blocks, np.array(owners, int), np.array(functions, int), solution, sandwich, plain
+    )
 
 
 def design_effects(parts: Parts, found: Outline, variance: Variance) -> np.ndarray:

@@ -53,11 +53,12 @@ def fit_pilot(design: Design, plain: bool) -> tuple[Pilot, Variance]:
     standardised = pilot.residuals * np.sqrt(pilot.working.weights)
     variance = along_index(spec.variance, standardised, spec.index, name)
     del standardised
-    pilot, found = _with_design_effects(pilot, variance)
     if not variance.dependent:
-        return pilot, variance
-    # The first pilot took dependent noise for signal, and its residuals show too little of it.
-    pilot, found = _with_design_effects(_average(design, pilot.outcome, pilot), variance)
+        return _with_design_effects(pilot, variance)[0], variance
+    # That pilot took dependent noise for signal, and its residuals show too little of it. Those of
+    # a fit without the predictors' curves and bends show too much, which the next pilot corrects.
+    cautious = _with_design_effects(_lines_only(pilot), variance)[0]
+    pilot, found = _with_design_effects(_average(design, pilot.outcome, cautious), variance)
     small = len(problem.X) * design.width <= 4 * HELD_VALUES
     if small and problem.outcome.family.linear and not (plain or problem.spec.absorbed):
         pilot = _decorrelated(pilot, found, variance)
@@ -82,6 +83,14 @@ def _average(design: Design, outcome: Outcome, start: Pilot | None = None) -> Pi
         parts = Parts(linearise(design, outcome, fit))
         ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
     return Pilot(parts, ratios, fit, outcome, inflation)
+
+
+def _lines_only(pilot: Pilot) -> Pilot:
+    parts = pilot.parts
+    ratios = pilot.ratios * ((parts.kinds == LINE) | ~parts.free)
+    blocks, working = parts.blocks(ratios), parts.working
+    fit = solve(working.design, pilot.outcome, blocks, pilot.fit.eta, working, max_steps=1)
+    return replace(pilot, ratios=ratios, fit=fit)
 
 
 def _first_fit(design: Design, outcome: Outcome) -> Solved:

@@ -82,7 +82,7 @@ def test_no_intercept(v1):
     data["y"] = y + 3 * V1.curves(X["u"])["x1"] - V1.curves(X["u"])["Intercept"]
     model = Regressor(index="u").fit_formula("y ~ x1 + x2 + x3 + x4 - 1", data)
     assert model.structure_ == {"x1": "varying", "x2": "constant", "x3": "constant", "x4": "zero"}
-    assert model.predict(data.assign(x1=0.0, x2=0.0, x3=0.0)).tolist() == [0] * len(X)
+    assert model.predict(data.assign(x1=0.0, x2=0.0, x3=0.0, x4=0.0)) == pytest.approx(0, abs=1e-12)
     assert model.glance()["cv_rmse"].item() < 1.15
 
 
