@@ -26,6 +26,7 @@ class Entry:
     method_text : the function that writes its full methods
     probe : the function from a fitted model to the `Probe` that the rate diagnostics follow
     r_comparison : the function from a fitted model to its comparisons with R
+    slow : a result that is computed on first use, and is worth a second process
     """
 
     name: str
@@ -38,6 +39,7 @@ class Entry:
     method_text: str | None = None
     probe: str | None = None
     r_comparison: str | None = None
+    slow: str | None = None
 
 
 def _figures(module: str, *kinds: str) -> dict[str, str]:
@@ -58,6 +60,7 @@ def _forward(name: str, module: str, result_name: str) -> Entry:
         estimator=True,
         method="forward regression on a few directions",
         sections=("forward",),
+        slow="comparison_",
         figures=_figures("forward", "link", "loadings", "profile", "plane", "held_out", "residuals")
         | _figures("time_series", "lags"),
         r_comparison="rbridge.forward:comparisons",

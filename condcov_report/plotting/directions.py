@@ -113,10 +113,7 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
             _draw_response(ax, model, scores[:, j], scale)
         else:
             _draw_groups(ax, model, scores[:, j])
-        ax.set_xlabel(
-            f"Direction {j + 1} "
-            f"({'standard deviations' if j < model.n_components_ else 'not kept'})"
-        )
+        ax.set_xlabel(f"Direction {j + 1} ({'SD' if j < model.n_components_ else 'not kept'})")
 
     return [
         Panel(partial(draw, j=j), height=2.2, label=f"direction {j + 1}")
@@ -150,7 +147,7 @@ def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:
             if (rows & drawn).any():
                 marks.scatter(ax, *scores[rows & drawn].T, color=colour, marker=marker, alpha=0.7)
                 labels.append(label)
-        ax.set(xlabel="Direction 1 (standard deviations)", ylabel="Direction 2")
+        ax.set(xlabel="Direction 1 (SD)", ylabel="Direction 2 (SD)")
         marks.legend_above(ax, ax.lines, labels, markerscale=1.8)
 
     return [Panel(draw, height=2.2)]

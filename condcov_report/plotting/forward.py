@@ -11,7 +11,7 @@ from . import marks
 from . import residuals as residual_plots
 from .directions import plane_of
 from .outcome import Response, standard_scores
-from .panel import Panel
+from .panel import MEDIUM, SMALL, Panel
 from .response import largest_groups
 from .style import BLUE, GREY, INK, PALETTE, VERMILION
 
@@ -44,10 +44,11 @@ def link(model: Any) -> list[Panel]:
         if response.is_probability:
             ax.set_ylim(-0.03, 1.03 if response.classes else min(1.03, ax.get_ylim()[1]))
             marks.percent_ticks(ax.yaxis)
-        ax.set_xlabel(f"Direction {j + 1} (standard deviations)")
+        ax.set_xlabel(f"Direction {j + 1} (SD)")
 
     count = min(model.n_components_, MAX_LINKS)
-    return [Panel(partial(draw, j), height=2.2, label=f"direction {j + 1}") for j in range(count)]
+    size = (SMALL, 2.0) if count == 3 and not response.classes else (MEDIUM, 2.2)
+    return [Panel(partial(draw, j), *size, f"direction {j + 1}") for j in range(count)]
 
 
 def _draw_mean(ax: "Axes", response: Response, curve: pd.DataFrame, score: np.ndarray) -> None:
@@ -113,7 +114,7 @@ def loadings(model: Any, *, most: int = MAX_LOADINGS) -> list[Panel]:
             )
             ax.plot(ends.ravel(), rows.repeat(3), color=PALETTE[j], lw=1, solid_capstyle="butt")
             look: dict[str, Any] = {"color": PALETTE[j], "markersize": 4.4 - 0.5 * count}
-            points += ax.plot(part["estimate"], rows, _MARKERS[j], **look)
+            points += ax.plot(part["estimate"].replace(0, np.nan), rows, _MARKERS[j], **look)
         marks.name_rows(ax, terms, 22)
         ax.set(xlabel="Standardised loading", xlim=(-1.08, 1.08), xticks=[-1, -0.5, 0, 0.5, 1])
         if count > 1:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 MAX_POINTS = 1500
-_LEGEND_LINE, _LEGEND_KEY = 48, 5  # In letters: a panel's width, and a key with its gaps.
+_LEGEND_LINE, _LEGEND_KEY = 50, 5  # In letters: a panel's width, and a key with its gaps.
 
 
 def text_width(text: str) -> float:

@@ -79,6 +79,12 @@ def _environment(folder: Path | None) -> jinja2.Environment:
     return environment
 
 
+def load_templates(templates: Path | None) -> None:
+    """Compile the package's own templates before they are needed, unless a user's replace them."""
+    for template in () if templates else ("report.html", "blocks.html", "report.css"):
+        _environment(None).get_template(template)
+
+
 def to_html(
     templates: Path | None,
     medium: Literal["screen", "print"],

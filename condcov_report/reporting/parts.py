@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import registry
-from .document import GRAVE, Figure, Section, Table
+from .document import GRAVE, Block, Section, Table
 from .sections import sections_of
 from .wording import name
 
@@ -85,13 +85,16 @@ def _sections(result: Any, aside: bool) -> Iterator[Section]:
     elif hasattr(result, "data_"):
         yield from registry.load("reporting.sections.companion:build")(result)
     else:
-        # Of a companion's checks, the tables and the gravest findings are enough.
+        # Of a companion's checks, the sentences are enough. Its R check keeps its table.
         for section in sections_of(result):
-            shown = [b for b in section.blocks if not isinstance(b, Figure)]
-            if any(isinstance(block, Table) for block in section.appendix):
-                shown = [b for b in section.appendix if not isinstance(b, Figure)]
+            shown: list[Block] = [*section.blocks, *section.appendix]
+            if registry.is_a(result, "ConvergenceDiagnostics"):
+                shown = [block for block in shown if isinstance(block, str)]
+                shown += [finding.text for finding in section.findings if finding.weight != GRAVE]
             grave = [finding for finding in section.findings if finding.weight == GRAVE]
-            yield replace(section, blocks=(), appendix=shown, findings=grave, paragraph="")
+            yield replace(
+                section, blocks=(), appendix=shown, findings=grave, paragraph="", methods=()
+            )
 
 
 def parts_of(results: Mapping[str, Any]) -> list[Part]:

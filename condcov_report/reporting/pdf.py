@@ -73,7 +73,7 @@ def _weasyprint() -> Any:
     return weasyprint
 
 
-def _typeset(html: str, pictures: Pictures, fonts: Any = None) -> bytes:
+def _typeset(html: str, batches: Iterable[Pictures], fonts: Any = None) -> bytes:
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
     fonts = fonts or weasyprint.text.fonts.FontConfiguration()
@@ -82,14 +82,14 @@ def _typeset(html: str, pictures: Pictures, fonts: Any = None) -> bytes:
     def lay_out(page: str) -> Any:
         return weasyprint.HTML(string=page, url_fetcher=fetcher).render(fonts, cache=images)
 
-    coming, arrived = iter(pictures), {}
+    coming = iter(batches)
+    arrived: dict[str, str] = {}
 
     def paint(place: str, *arguments: Any, **options: Any) -> None:
         while place not in arrived:
-            arrived.update([next(coming)])
-        if (source := arrived[place]) not in images:
-            lay_out(f'<img src="{source}">')  # Loads it into the cache.
-        images[source].draw(*arguments, **options)
+            arrived.update(batch := dict(next(coming)))
+            lay_out("".join(f'<img src="{source}">' for source in batch.values()))  # Caches them.
+        images[arrived[place]].draw(*arguments, **options)
 
     with without_collection():
         document = lay_out(html)
@@ -111,11 +111,14 @@ def serve() -> None:
                 messages.put(pickle.load(sys.stdin.buffer))
         os._exit(0)  # The sender has gone.
 
+    def batch() -> Pictures:
+        return [messages.get() for _ in range(max(messages.qsize(), 1))]
+
     Thread(target=listen, daemon=True).start()
     try:
         fonts = _weasyprint().text.fonts.FontConfiguration()
         _typeset(_REHEARSAL, (), fonts)
-        pickle.dump(_typeset(messages.get(), iter(messages.get, None), fonts), answer)
+        pickle.dump(_typeset(messages.get(), iter(batch, None), fonts), answer)
         answer.flush()
     finally:
         os._exit(0)  # An orderly exit would wait for the thread's hold on standard input.
@@ -166,4 +169,4 @@ def to_pdf(
         finally:
             _stop(worker)
     # If the worker failed, as it does without Pango, the cause shows here.
-    return _typeset(html, list(pictures()))
+    return _typeset(html, [list(pictures())])

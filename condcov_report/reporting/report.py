@@ -12,9 +12,9 @@ import pandas as pd
 
 from ..errors import DataWarning, InputError
 from ..plotting.panel import Panel
-from ..registry import default_name
+from ..registry import default_name, entry_of, load
 from ..threads import lazy, serial_blas
-from . import provenance
+from . import ahead, provenance
 from .checks import with_diagnostics
 from .output import PathLike, check_outputs, check_targets, write_files
 from .pdf import PdfUnavailableError, blank, to_pdf, without_collection
@@ -92,6 +92,7 @@ class Report:
         self._inputs = [Path(path).expanduser().resolve() for path in (*inputs, source) if path]
         self._inputs += self._templates.iterdir() if self._templates else ()
         raised = [text for result in results for text in getattr(result, "warnings_", ())]
+        self._pending = ahead.start(self._results.values())
         skipped: list[str] = []
         if diagnostics:
             self._results, skipped = with_diagnostics(self._results, seed or 0)
@@ -206,12 +207,28 @@ class Report:
 
     @lazy
     def _tables(self) -> dict[str, dict[str, pd.DataFrame]]:
+        self._catch_up()
         return {key: tables_of(result) for key, result in self._results.items()}
+
+    def _catch_up(self, *, pages: bool = False) -> None:
+        """Wait for what is being computed ahead, with work that can do without it."""
+        collect, self._pending = self._pending, None
+        if collect is None:
+            return
+        quick = [r for r in self._results.values() if not ((e := entry_of(r)) and e.slow)]
+        chores: list[Callable[[], object]] = [result.tables for result in quick]
+        if pages:
+            chores += [
+                lambda: load("reporting.html:load_templates")(self._templates),
+                lambda: load("plotting.render"),
+            ]
+        collect(chores)
 
     @lazy
     def _outline(self) -> "Outline":
         from . import outline
 
+        self._catch_up(pages=True)
         built = outline.build(
             self._results, self._provenance, self._title, self._notes, self._author
         )

@@ -81,6 +81,11 @@ def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
     cautions = [entry for entry in entries if entry.finding.question == "beware"]
     cautions.sort(key=lambda entry: (-entry.finding.weight, entry.rank))
     others = [entry for entry in entries if entry not in cautions]
+    # Two models' cautions with one remedy are one matter, and get one place.
+    remedies: dict[str, Entry] = {}
+    for entry in cautions:
+        remedies.setdefault(entry.finding.action or entry.finding.text, entry)
+    cautions = list(remedies.values())
     shown = []
     for entry in sorted([*cautions[:MOST_CAUTIONS], *others], key=_urgency):
         width = text_width(wording.plain(entry.text + (entry.parts[0].label or "")))

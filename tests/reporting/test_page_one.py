@@ -28,9 +28,11 @@ def page_one(built):
 
 def test_the_three_weightiest_cautions_are_shown_with_their_actions():
     weights = {"a": MINOR, "b": MINOR + 1, "c": GRAVE, "d": MINOR, "e": MINOR + 1}
-    cautions = [Finding("beware", text, "Act.", weight) for text, weight in weights.items()]
+    cautions = [
+        Finding("beware", text, f"Mend {text}.", weight) for text, weight in weights.items()
+    ]
     answers, _ = summarise([Part(Section("One", findings=cautions), "fit", "fit")], "Title")
-    assert [entry.text for entry in answers[-1].entries] == ["c Act.", "b Act.", "e Act."]
+    assert [entry.text for entry in answers[-1].entries] == ["c Mend c.", "b Mend b.", "e Mend e."]
 
 
 def test_no_section_is_empty_and_no_finding_is_lost_or_repeated(small_fit):
@@ -64,7 +66,7 @@ def test_two_models_that_differ_are_reconciled(make_frame):
         return " ".join(plain(f.text) for f in across.findings(parts, models))
 
     assert "x2 is clear in wide but not in narrow" in said(False)
-    assert "x3 only in wide" in said(False) and "differ" not in said(True)
+    assert "only the fit of wide adjusts for x3" in said(False) and "differ" not in said(True)
 
 
 @pytest.mark.parametrize(("sine", "cautions"), [(0.05, 0), (0.92, 1)])

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from ..document import Finding
-from ..wording import name, names, quoted, uncapital
+from ..wording import lead, name, names, quoted, uncapital
 
 if TYPE_CHECKING:
     from ..parts import Part
@@ -57,11 +57,13 @@ def _difference(*sides: tuple[str, Mapping[str, bool], Any]) -> Iterator[Finding
                 f"{_in_sentence(label)} but not in {_in_sentence(other)}"
             )
         if own := [term for term in _variables(model) if term not in _variables(other_model)]:
-            reasons.append(f"{names(own, _MOST_NAMES)} only in {_in_sentence(label)}")
+            reasons.append(
+                f"only the fit of {_in_sentence(label)} adjusts for {names(own, _MOST_NAMES)}"
+            )
     if not clauses:
         return
     if reasons:
-        why = f"They hold different things fixed: {', and '.join(reasons)}."
+        why = f"They do not hold the same things fixed: {', and '.join(reasons)}."
     elif any("index" in model.data_.roles for _, _, model in sides):
         why = (
             "The predictors are the same but the form is not: a term can stand in for a bend or an "
@@ -69,4 +71,4 @@ def _difference(*sides: tuple[str, Mapping[str, bool], Any]) -> Iterator[Finding
         )
     else:
         why = "Their tests differ, and weak evidence can fall either way."
-    yield Finding("matters", f"The two models differ: {', and '.join(clauses)}. {why}")
+    yield Finding("matters", f"{lead('Where they differ:')} {', and '.join(clauses)}. {why}")

@@ -73,18 +73,18 @@ def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
 def _precision(result: "ConvergenceDiagnostics") -> Iterator[Block]:
     if result.precision.empty:
         return
+    fitted = {"rows_fitted": "Rows, by the fitted slope"}
     yield Table(
         result.precision.assign(quantity=result.precision["quantity"].str.capitalize()),
         "The rows that a precision would take",
         f"Root mean square standard errors, now with {result.n_obs:,} rows. These are rough "
-        "extrapolations, for more rows of the same kind. A dash stands where no slope was fitted, "
-        "or it is too flat to get there.",
+        "extrapolations, for more rows of the same kind.",
         {
             "quantity": "Estimates",
             "std_error": "Standard error now",
             "wanted": "Standard error wanted",
             "rows_theory": "Rows, by theory",
-            "rows_fitted": "Rows, by the fitted slope",
+            **(fitted if result.precision["rows_fitted"].notna().any() else {}),
         },
         {"std_error": lambda value: number(value, 2), "wanted": "{:g}".format},
         source="precision",

@@ -66,7 +66,7 @@ def _response(model: "Reduction") -> Iterator[Block]:
         caption = "Points are rows; each group's median and quartiles are in blue."
         if len(data.levels) > figures.MAX_GROUPS:
             caption += f" The {figures.MAX_GROUPS} largest groups are shown."
-    caption += " A direction is measured in its standard deviations."
+    caption += " A direction is measured in its standard deviations (SD)."
     if not d:
         caption += " It was picked to fit these very rows, so even noise shows some trend."
     if d > len(panels):

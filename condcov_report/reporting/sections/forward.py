@@ -71,6 +71,7 @@ def _link(model: Any) -> Figure:
         caption += f" Each point is what was observed in a tenth of the rows{adjusted}."
     elif len(model.classes_) > figures.MAX_CLASSES:
         caption += f" The {figures.MAX_CLASSES} largest classes are shown."
+    caption += " Scores are in standard deviations (SD)."
     if response.classes and d > 1:
         # The plane shows the classes best, so it leads. One panel fewer keeps the rows full.
         panels = figures.plane(model) + panels[: 1 if d == 2 else 3]
@@ -113,6 +114,8 @@ def _loadings(model: Any, loadings: pd.DataFrame, directions: pd.DataFrame) -> I
         yield Figure(figures.profile(model), "Standardised loadings", caption, alt, headline=True)
         return
     caption += "." if model.sparse_ else ", with its 95% interval."
+    if model.n_components_ > figures.MAX_DRAWN:
+        caption += " The first three directions are drawn."
     if loadings["term"].nunique() > figures.MAX_LOADINGS:
         caption += f" The {figures.MAX_LOADINGS} largest are shown."
     yield Figure(figures.loadings(model), "Standardised loadings", caption, alt, headline=True)

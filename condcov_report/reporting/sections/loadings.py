@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from ..document import Table
-from ..wording import fixed, number
+from ..wording import amount, fixed, number
 
-MOST_ROWS, MOST_DIRECTIONS = 16, 3
+MOST_ROWS, MOST_DIRECTIONS = 16, 4
 
 
 def _wide(loadings: pd.DataFrame, cell: Callable[[Any], str]) -> tuple[pd.DataFrame, str]:
@@ -21,7 +21,9 @@ def _wide(loadings: pd.DataFrame, cell: Callable[[Any], str]) -> tuple[pd.DataFr
     wide = cells.pivot(index="term", columns="direction", values="cell").reindex(order)
     wide = wide.rename(columns=lambda j: f"Direction {j}").rename_axis("Predictor").reset_index()
     d = loadings["direction"].max()
-    return wide, f" The first three of {d} directions are shown." * int(d > MOST_DIRECTIONS)
+    return wide, f" The first four of {amount(int(d))} directions are shown." * int(
+        d > MOST_DIRECTIONS
+    )
 
 
 def _table(wide: pd.DataFrame, title: str, caption: str, source: str) -> Table:
