@@ -143,7 +143,7 @@ def share_p_values(
     X: np.ndarray, centre: np.ndarray, sd: np.ndarray, smoother: Smoother, variance: Variance
 ) -> np.ndarray:
     """For each column, the test that its mean does not move with the response."""
-    scores, found = response_scores(smoother, _SHARE_SCORES, damped=True), []
+    scores = response_scores(smoother, _SHARE_SCORES, damped=True)
     weighted = scores if variance.weights is None else scores * variance.weights[:, None]
 
     def tests(part: slice) -> Iterator[float]:
@@ -152,9 +152,8 @@ def share_p_values(
         for mean, own in zip(x.T @ weighted / variance.size, sums, strict=True):
             yield squared_length_p_value(mean @ mean, own, variance)
 
-    for part in _parts(X.shape[1], _MOST_SUMS // (len(X) * scores.shape[1])):
-        found.extend(tests(part))
-    return np.array(found)
+    parts = _parts(X.shape[1], _MOST_SUMS // (len(X) * scores.shape[1]))
+    return np.array([p_value for part in parts for p_value in tests(part)])
 
 
 def squared_length_p_value(statistic: float, sums: np.ndarray, variance: Variance) -> float:
@@ -203,7 +202,9 @@ def rank_tests(
     traces[:, 1] += (traces[:, 0] ** 2 - shared) / variance.df
     d = np.arange(tested)
     sizes, statistics = (p - d) * (k - d), (correlations**2)[::-1].cumsum()[::-1]
-    tests = [mixture_test(statistics[j], *traces[j], sizes[j], variance.df) for j in d]
+    tests = [
+        mixture_test(statistics[j], traces[j, 0], traces[j, 1], sizes[j], variance.df) for j in d
+    ]
     statistic, df, _, p_value = np.reshape(tests, (-1, 4)).T
     columns = {"dimension": d, "statistic": statistic, "df": df, "p_value": p_value}
     return columns | {"inflation": n * traces[:, 0] / sizes}

@@ -49,7 +49,7 @@ class SmootherFit(ClusterOptions):
         data.check_unchanged()
         starts = run_edges(smoother.positions)[:-1]
         if self.n_groups_ is None and len(starts) > points:
-            ranks = np.linspace(0, smoother.size - 1, points).round()
+            ranks = np.linspace(0, smoother.size - 1, points).round().astype(int)
             if len(smoother.counts):
                 ranks = smoother.counts.cumsum().searchsorted(ranks + 0.5)
             starts = np.unique(starts[starts.searchsorted(ranks, side="right") - 1])

@@ -70,12 +70,8 @@ def mid_ranks(ordered: np.ndarray, counts: np.ndarray | None = None) -> np.ndarr
 
 def normal_scores(ranks: np.ndarray, size: float | None = None) -> np.ndarray:
     """Φ⁻¹(u) for u on the rank scale, from `mid_ranks` of rows whose weights sum to `size`."""
-    n = len(ranks)
-    scores = ranks / (n if size is None else size)
-    # Without ties or weights, the upper half mirrors the lower.
-    mirrored = n // 2 if n > _FEW and (ranks + ranks[::-1] == (size or n)).all() else 0
-    map_tasks(lambda at: ndtri(scores[at], out=scores[at]), split_rows(n - mirrored, 8))
-    np.negative(scores[:mirrored][::-1], out=scores[n - mirrored :])
+    scores = ranks / (len(ranks) if size is None else size)
+    map_tasks(lambda at: ndtri(scores[at], out=scores[at]), split_rows(len(ranks), 8))
     return scores
 
 

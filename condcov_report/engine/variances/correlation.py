@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.optimize import minimize_scalar
 
 from .rows import group_sums
@@ -132,7 +133,7 @@ def autoregressive(
         if basis is None:
             return correlation.deviance(residuals)
         white = correlation.whiten(np.column_stack([basis, residuals]))
-        pivots = np.log(np.maximum(np.linalg.qr(white, mode="r").diagonal() ** 2, 1e-300))
+        pivots = np.log(np.maximum(qr(white, mode="r")[0].diagonal() ** 2, 1e-300))
         return (n - basis.shape[1]) * pivots[-1] + pivots[:-1].sum() + correlation.log_determinant
 
     best = minimize_scalar(deviance, bounds=(0, _MOST_CORRELATION), options={"xatol": 1e-3})
