@@ -172,13 +172,13 @@ def rank_tests(
 ) -> dict[str, np.ndarray]:
     """Robin and Smith's (2000) tests of the rank of Cov(X, scores), from 0 to below `most`.
 
-    Each statistic sums the trailing squared canonical correlations. `inflation` is its mean under
-    the hypothesis, over what independent rows would give.
+    Each statistic sums the trailing squared singular values of that matrix, for whitened X.
+    `inflation` is its mean under the hypothesis, over what independent rows would give.
     """
     n, (p, k) = variance.size, (X.shape[1], scores.shape[1])
     weighted = scores if variance.weights is None else scores * variance.weights[:, None]
     cross = sum_blocks(lambda rows: (X[rows] - centre).T @ weighted[rows], len(X), p) / n
-    left, correlations, right = np.linalg.svd(whitener.T @ cross)
+    left, singular, right = np.linalg.svd(whitener.T @ cross)
     axes, turned = whitener @ left, scores @ right.T
     tested = min(most, p, k)
     traces, shared = np.zeros((tested, 2)), np.zeros(tested)
@@ -201,13 +201,14 @@ def rank_tests(
     # Products in different parts are taken as uncorrelated: only their estimate's noise is added.
     traces[:, 1] += (traces[:, 0] ** 2 - shared) / variance.df
     d = np.arange(tested)
-    sizes, statistics = (p - d) * (k - d), (correlations**2)[::-1].cumsum()[::-1]
+    sizes, statistics = (p - d) * (k - d), (singular**2)[::-1].cumsum()[::-1]
     tests = [
         mixture_test(statistics[j], traces[j, 0], traces[j, 1], sizes[j], variance.df) for j in d
     ]
     statistic, df, _, p_value = np.reshape(tests, (-1, 4)).T
     columns = {"dimension": d, "statistic": statistic, "df": df, "p_value": p_value}
-    return columns | {"inflation": n * traces[:, 0] / sizes}
+    spreads = np.average(turned**2, axis=0, weights=variance.weights)[::-1].cumsum()[::-1]
+    return columns | {"inflation": n * traces[:, 0] / ((p - d) * spreads[d])}
 
 
 def _traces(sums: np.ndarray) -> tuple[float, float]:

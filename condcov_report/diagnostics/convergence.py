@@ -188,7 +188,10 @@ def _rate_checks(probe: Probe, slopes: dict[str, Slope]) -> Iterator[Check]:
             yield _rate_check(title, name, slopes[name], theory)
             continue
         needed, n = rows_needed(probe), int(probe.variance.size)
-        text = f"A slope takes at least {needed:,} rows here, and there are {n:,}."
+        text = (
+            f"Measuring how fast the variance falls takes at least {needed:,} rows here, and there "
+            f"are {n:,}."
+        )
         if n >= needed:
             text = f"Subsamples give the {name} no spread to measure."
         yield Check(title, SKIPPED, np.nan, text)

@@ -33,8 +33,8 @@ _FEW_CLUSTERS = 15
 _FEW_WEIGHTED_ROWS = 30
 _UNIT_ROOT = 14.1  # Dickey and Fuller's 5% point of n(1 − ρ), for a series with a mean.
 
-_CLUSTERS = "If they are rows of one subject or group, name its column as cluster."
-_TIME = "If they are a time series, name its time column as time, or use TimeSeriesSIR."
+_CLUSTERS = "If they are rows of one subject or group, set 'cluster' to its column."
+_EITHER = "If they form a time series, {}; if they are rows of one subject or group, set 'cluster'."
 
 
 def independence(
@@ -51,13 +51,16 @@ def independence(
             series = np.bincount(variance.steps, residuals) / np.bincount(variance.steps)
             yield stationarity(series[:, None], ["the residuals"])
     else:
-        yield dependence(data, numeric_response(data) if residuals is None else residuals, scores)
+        yield dependence(data, residuals, scores)
     if variance.sampling_weights is not None:
         yield uneven_weights(variance)
 
 
-def dependence(data: ModelData, response: np.ndarray, scores: np.ndarray | None = None) -> Check:
-    """For rows taken as independent. The value is the factor that a mean's variance lacks."""
+def dependence(data: ModelData, own: np.ndarray | None, scores: np.ndarray | None) -> Check:
+    """For rows taken as independent. The value is the factor that a mean's variance lacks.
+
+    `own` holds a regression's own residuals. Inverse regression has none, and no option `time`.
+    """
     if data.n < _LEAST_ROWS:
         return Check(NAME, SKIPPED, np.nan, "There are too few rows to see any dependence.")
     named = zip(data.columns, data.X.T[:_MOST_SUBJECT_COLUMNS], strict=False)
@@ -73,13 +76,13 @@ def dependence(data: ModelData, response: np.ndarray, scores: np.ndarray | None 
     numeric = [column.to_numpy(float) for column in given if column.dtype.kind in "iuf"]
     if numeric:
         scores = np.column_stack(numeric if scores is None else [scores, *numeric])
-    residuals = flexible_residuals(data.X, response, scores)
+    residuals = flexible_residuals(data.X, numeric_response(data) if own is None else own, scores)
     if not residuals.any():
         return Check(NAME, SKIPPED, np.nan, "The fit is exact, so no error can be dependent.")
-    return _along_rows(residuals, data.X)
+    return _along_rows(residuals, data.X, takes_time=own is not None)
 
 
-def _along_rows(residuals: np.ndarray, X: np.ndarray) -> Check:
+def _along_rows(residuals: np.ndarray, X: np.ndarray, takes_time: bool) -> Check:
     near, (lag, far) = serial_correlation(residuals), _strongest_lag(residuals)
     if far > max(_CORRELATION, near.rho + _FAR_CORRELATION):
         text = (
@@ -87,7 +90,7 @@ def _along_rows(residuals: np.ndarray, X: np.ndarray) -> Check:
             f"{f'a panel of about {lag:,} subjects' if lag >= LEAST_SUBJECTS else 'a small panel'} "
             "do when it is sorted by time, so standard errors may be too small."
         )
-        season = " If that distance is a season of one series, name its time column as time."
+        season = " If that distance is a season, treat the rows as a time series."
         return Check(NAME, CAUTION, 1 + far, text, _CLUSTERS + season * (lag <= 366))
     slow = float(np.mean(Cosines(len(residuals)).project(residuals) ** 2) / residuals.var())
     inflation = max(slow, (1 + near.rho) / (1 - near.rho))
@@ -99,7 +102,8 @@ def _along_rows(residuals: np.ndarray, X: np.ndarray) -> Check:
     runs = _in_runs(residuals, X, near.rho)
     text += " within runs of rows, and not between them" * runs
     text += ". Unless the rows were only sorted, standard errors may be too small."
-    return Check(NAME, CAUTION, inflation, text, _CLUSTERS if runs else f"{_TIME} {_CLUSTERS}")
+    remedy = "set 'time' to its column" if takes_time else "use TimeSeriesSIR"
+    return Check(NAME, CAUTION, inflation, text, _CLUSTERS if runs else _EITHER.format(remedy))
 
 
 def _strongest_lag(residuals: np.ndarray) -> tuple[int, float]:

@@ -64,7 +64,9 @@ class KernelSIR(ForwardSelection, KernelFit):
         data, variance = self.data_, self.variance_
         if variance.simple:
             return dimension_test(spectrum.values, variance.size, self.df_, most)
-        scores = dependent.response_scores(self.smoother_, dependent.score_count(self.df_))
+        scores = dependent.response_scores(
+            self.smoother_, dependent.score_count(self.df_), damped=True
+        )
         return dependent.rank_tests(data.X, data.mean, spectrum.vectors, scores, variance, most)
 
     def _loading_variances(self) -> np.ndarray:

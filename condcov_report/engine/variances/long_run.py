@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ...data import ModelData
 from ...errors import InputError
@@ -21,6 +22,7 @@ LEAST_TIMES = 8  # Two cosines of four batches each.
 # autocorrelation of 0.9.
 _PREWHITENED_TIMES = 20_000
 _MOST_PERSISTENCE = 0.97  # Andrews and Monahan's (1992) bound on prewhitening.
+_MOST_WORK = 2e8  # Rows × columns² × cosines. A longer series loses little to its fit.
 _FIRST_TRAINING = 0.5  # The share of the times that is only ever learnt from.
 
 
@@ -124,20 +126,44 @@ class LongRun(Variance):
     def covariance(self, design: Rows, residuals: np.ndarray, bread: np.ndarray) -> np.ndarray:
         """A fit that bends along time takes the slow waves out of its own residuals.
 
-        The sums are scaled up by the share that it would take out of white noise.
+        So the sums are scaled to be unbiased under a working model, as in Bell and McCaffrey's
+        correction for clusters: AR(1) noise in a short series, and otherwise white noise.
         """
         root, rows = rooted(design, bread)
-        sums = self.sums(lambda at: rows(at) * residuals[at, None])
-        grams, waves = self._batch_grams(rows), self._waves
-        full = np.tensordot(np.sum(waves**2, axis=0), grams, axes=1)
-        lost = np.sum([each @ each for each in np.tensordot(waves, grams, axes=1)], axis=0)
-        spread, axes = np.linalg.eigh(full)
+        plain = self.repeats is None and self.n_units == self.n
+        if plain and self.n * len(bread) ** 2 * self.df <= _MOST_WORK:
+            order = np.argsort(self.steps)
+            sums, expected, target = self._under_autoregression(
+                whole(rows, self.n)[order], residuals[order]
+            )
+        else:
+            sums = self.sums(lambda at: rows(at) * residuals[at, None])
+            grams, waves = self._batch_grams(rows), self._waves
+            target = np.tensordot(np.sum(waves**2, axis=0), grams, axes=1)
+            expected = target - total(each @ each for each in np.tensordot(waves, grams, axes=1))
+        spread, axes = np.linalg.eigh(target)
         kept = spread > 1e-10 * spread[-1]
         half, inverse = axes[:, kept] * spread[kept] ** 0.5, axes[:, kept] / spread[kept] ** 0.5
-        share, turn = np.linalg.eigh(inverse.T @ lost @ inverse)
-        gain = 1 / np.sqrt(1 - share.clip(0, MOST_LEVERAGE))
+        share, turn = np.linalg.eigh(inverse.T @ expected @ inverse)
+        gain = 1 / np.sqrt(share.clip(min=1 - MOST_LEVERAGE))
         sums = sums @ (inverse @ turn * gain) @ (root @ half @ turn).T
         return sums.T @ sums
+
+    def _under_autoregression(
+        self, Z: np.ndarray, residuals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For rows in time order: the sums, their expected cross product, and what it should be."""
+        rho = autoregressive(residuals, np.arange(float(self.n)), design=Z).rho
+
+        def covariance(values: np.ndarray) -> np.ndarray:
+            # The correlation matrix is F + Fᵀ − I, for the filter F.
+            half = values.T @ _filtered(values, rho)
+            return half + half.T - values.T @ values
+
+        waves = np.repeat(self._waves, np.diff(self.cosines.edges), axis=1)
+        loads = (Z * wave[:, None] for wave in waves)
+        expected = total(covariance(load - Z @ (Z.T @ load)) for load in loads)
+        return (waves * residuals) @ Z, expected, covariance(Z)
 
     def contrast_df(self, design: Rows, bread: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
         """Satterthwaite's: a contrast that a short stretch decides has few degrees of freedom."""
@@ -213,6 +239,12 @@ class LongRun(Variance):
         starts = self.n_units * np.arange(count) // count
         found = (np.flatnonzero((self.steps >= a) & (self.steps < a + length)) for a in starts)
         return [Resample(rows, self.take(rows)) for rows in found]
+
+
+def _filtered(values: np.ndarray, rho: float) -> np.ndarray:
+    """Each row plus ρ times the filtered row before it."""
+    bands = np.array([np.ones(len(values)), np.full(len(values), -rho)])
+    return lapack.dtbtrs(bands, values, uplo="L")[0]
 
 
 def persistence(series: np.ndarray) -> float:
