@@ -49,6 +49,15 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _set_blas_threads(counts: list[int]) -> None:
+    """Through the libraries' own calls, which take a tenth of the time of a `limit`."""
+    for library, count in zip(_blas().lib_controllers, counts, strict=True):
+        library.set_num_threads(count)
+        # A recent threadpoolctl ignores other threads' limits until this one lets go of OpenBLAS.
+        if release := getattr(library, "clear_controlling_thread", None):
+            release()
+
+
 def _held() -> bool:
     return threading.get_ident() in _state.holders
 
@@ -65,20 +74,17 @@ def serial_blas() -> Iterator[None]:
         yield
         return
     with _state.lock:
-        limit = _blas().limit(limits=1)
         if not _state.holders:
-            _state.limit = limit
+            _state.limit = [library.num_threads for library in _blas().lib_controllers]
+        _set_blas_threads([1] * len(_state.limit))
         _state.holders.add(thread)
-        with _blas().limit():  # Changes nothing, but its exit lets other threads set limits again.
-            pass
     try:
         yield
     finally:
         with _state.lock:
             _state.holders.discard(thread)
             if not _state.holders:
-                with _state.limit:  # Its exit restores the first holder's limits.
-                    pass
+                _set_blas_threads(_state.limit)
 
 
 class lazy(cached_property[Result]):

@@ -33,3 +33,14 @@ def test_tasks_run_serial_and_the_users_limit_comes_back():
         before = blas_threads()
         assert map_tasks(lambda _: blas_threads(), range(8)) == [{1}] * 8
         assert blas_threads() == before
+
+
+def test_another_thread_can_set_its_own_limit_afterwards():
+    def limited():
+        with threadpool_limits(2, "blas"):
+            return blas_threads()
+
+    with serial_blas():
+        pass
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limited).result() == {2}
