@@ -140,6 +140,18 @@ def test_codes_that_differ_in_their_zeros_stay_apart():
     assert matrix("u", TABLE.assign(u=["01", "001", "1"] * 2)).columns == ["u[01]", "u[1]"]
 
 
+def test_long_ids_stay_apart():
+    assert matrix("factor(k)", TABLE.assign(k=TABLE.k + 2**60)).p == 2
+
+
+@pytest.mark.parametrize("empty", [np.nan, None, pd.NA])
+def test_new_rows_without_any_value_are_passed_over(empty):
+    data = matrix("ns(a, 2) + poly(b, 2) + cut(age, 2) + u + I(g == 4) + I(day > '2020-06-02')")
+    new = pd.DataFrame([dict.fromkeys(TABLE, empty)])
+    for table in (new, TABLE[:0]):
+        assert data.encode_complete(table)[0].shape == (0, data.p)
+
+
 def test_generated_formulas_agree_with_recorded_r_output():
     outcomes = compare.compare(*compare.recorded())
     assert len(outcomes) == 400

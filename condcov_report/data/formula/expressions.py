@@ -17,6 +17,7 @@ from .vectors import Vector, logical, number
 
 _WHOLE = (0, 0)  # Where a bare column keeps what it learns. A node's place is its span of text.
 _KEEP_LEVELS = ("(", "I", "C", "as.factor", "relevel")
+_LABELLING = ("C", "as.factor", "factor", "relevel")
 _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), logical(True)),
     **dict.fromkeys(("FALSE", "False", "F"), logical(False)),
@@ -133,6 +134,9 @@ class Expression:
             return state.setdefault("constant", result)
         return _as_in_fit(result, state.setdefault("fit", replace(result, data=np.empty(0))))
 
+    def _is_column(self, node: Node) -> bool:
+        return node.kind == "name" and node.value in self.columns
+
     def _apply(self, node: Node, state: dict, frame: pd.DataFrame) -> Vector:
         arguments = list(node.arguments)
         if _names_a_contrast(node):
@@ -147,6 +151,8 @@ class Expression:
             null = [False] * len(arguments)
         else:
             raise ValueError(f"{node.value!r} has no meaning there")
+        if node.value in _LABELLING and arguments and self._is_column(arguments[0]):
+            frame = _with_long_ids_as_labels(frame, arguments[0].value)
         values = [
             None if absent else self._compute(part, frame)
             for part, absent in zip(arguments, null, strict=True)
@@ -167,6 +173,14 @@ class Expression:
         )
 
 
+def _with_long_ids_as_labels(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """As doubles, whole numbers beyond 2⁵³ would merge."""
+    column = frame[name]
+    if column.dtype.kind in "iu" and (column.abs() >= 2**53).any():
+        return frame.assign(**{name: column.astype("category")})
+    return frame
+
+
 def _names_a_contrast(node: Node) -> bool:
     """Whether this is a call such as C(g, contr.sum), whose last argument is no column."""
     is_call = node[:2] == ("call", "C") and len(node.arguments) == 2
@@ -174,9 +188,13 @@ def _names_a_contrast(node: Node) -> bool:
 
 
 def _as_in_fit(new: Vector, fit: Vector) -> Vector:
-    """Labels of new data as the kind and in the order that they had in the fit."""
+    """New data as the kind that it had in the fit, and with the levels in the same order."""
+    if fit.kind == "date":
+        return new if new.kind == "date" else Vector("date", vectors.days(new), per_row=True)
+    if not fit.labelled and new.labelled:
+        return Vector("number", vectors.numbers(vectors.as_text(new)), per_row=True)
     if not fit.labelled:
-        return vectors.as_text(new) if new.kind == "factor" else new
+        return new
     if fit.kind == "text":
         return new if new.kind == "text" else vectors.as_text(new)
     if (new.levels, new.kind, new.ordered) == (fit.levels, fit.kind, fit.ordered):

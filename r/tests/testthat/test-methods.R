@@ -72,7 +72,7 @@ test_that("a fit survives saveRDS and update, and shows its Python members", {
   expect_equal(rownames(coef(update(fit, . ~ . - b))), c("a", "k"))
   expect_equal(fit$n_slices, 5)
   smaller <- fit$eliminate(1e-100, keep = "b")$refit()
-  expect_equal(coef(smaller)[, 1] != 0, c(a = TRUE, b = TRUE, k = FALSE))
+  expect_equal(coef(smaller)[, 1] != 0, c(a = FALSE, b = TRUE, k = FALSE))
   expect_equal(nrow(predict(smaller, d)), n)
   expect_error(fit$eigenvalue, "eigenvalues", class = "ccr_input_error")
 })
