@@ -33,7 +33,7 @@ class Regression:
     Binomial and Poisson fits have Firth's (1993) correction, as pseudo-observations. It takes out
     the bias of having many columns or absorbed levels, and keeps separated estimates finite.
     Where `events` are many, every row is given the mean leverage for it. Independent rows have the
-    sandwich HC2 or HC3, as `hc` says, and dependent ones their variance's own.
+    sandwich HC2, which is unbiased, and dependent ones their variance's own.
 
     Attributes
     ----------
@@ -49,9 +49,8 @@ class Regression:
         design: Design,
         events: float = np.inf,
         choose: Callable[[np.ndarray], np.ndarray] | None = None,
-        hc: int = 2,
     ) -> None:
-        self._spec, self._design, self._choose, self._hc = spec, design, choose, hc
+        self._spec, self._design, self._choose = spec, design, choose
         self._n, self._width = spec.data.n, design(slice(0, 1), np.ones(1)).shape[1]
         self._places: np.ndarray | None = None
         self._levels = 0 if spec.absorbed is None else spec.absorbed.df
@@ -133,7 +132,7 @@ class Regression:
             block = self._orthonormal(rows)
             leverage[rows] = self._level_leverage()[rows] + np.einsum("ij,ij->i", block, block)
             spare = 1 - np.minimum(leverage[rows] / repeats[rows], MOST_LEVERAGE)
-            block *= (self.residuals[rows] / spare ** ((self._hc - 1) / 2))[:, None]
+            block *= (self.residuals[rows] / np.sqrt(spare))[:, None]
             return block
 
         if variance.dependent:

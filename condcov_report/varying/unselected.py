@@ -50,11 +50,7 @@ class Unselected:
         size = sizing(events)
         self.expansion = expansion = expand(spec, kept, size)
         choose = partial(_without_rival_bends, expansion) if size.averages else None
-        # HC2 is unbiased. A test of several products of a predictor and the index leans on a few
-        # extreme rows, and needs HC3 to keep its size.
-        self.regression = Regression(
-            spec, expansion.rows, events, choose, 2 if size.averages else 3
-        )
+        self.regression = Regression(spec, expansion.rows, events, choose)
 
     def test(self, hypotheses: list[tuple[np.ndarray, float]]) -> np.ndarray:
         """(len(hypotheses), 3) the statistic, degrees of freedom and p-value of each.

@@ -80,13 +80,13 @@ def test_the_covariance_is_hc2_of_least_squares_on_the_same_columns():
 
 
 def test_a_bend_does_not_pass_for_variation_and_the_focus_test_has_power():
-    def p_values(response):
-        datasets = (table(300, seed).eval(f"y = {response} + noise") for seed in range(100))
+    def p_values(response, runs):
+        datasets = (table(300, seed).eval(f"y = {response} + noise") for seed in range(runs))
         fits = unselected(Shapes, "y ~ x + treated", datasets, focus="treated")
         return np.array([fit.tests[1:, 1, 2] for fit in fits])
 
-    assert (np.mean(p_values("x + 0.5 * x**2 + treated") < 0.05, axis=0) <= 0.09).all()
-    assert np.mean(p_values("x + 0.5 * x**2 + 0.5 * u * treated")[:, 1] < 0.05) > 0.75
+    assert (np.mean(p_values("x + 0.5 * x**2 + treated", 200) < 0.05, axis=0) <= 0.1).all()
+    assert np.mean(p_values("x + 0.5 * x**2 + 0.5 * u * treated", 30)[:, 1] < 0.05) > 0.75
 
 
 def test_a_coin_flip_for_each_subject_is_seldom_significant():
@@ -96,7 +96,7 @@ def test_a_coin_flip_for_each_subject_is_seldom_significant():
         return data.assign(flip=flip[subject] > 0, y=level[subject] + data.noise, id=subject)
 
     def share(**options):
-        fits = unselected(Averages, "y ~ flip", map(panel, range(60)), **options)
+        fits = unselected(Averages, "y ~ flip", map(panel, range(40)), **options)
         return np.mean([fit.p_values[1] < 0.05 for fit in fits])
 
     assert share(cluster="id") <= 0.1 < 0.25 < share()

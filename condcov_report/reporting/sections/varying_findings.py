@@ -15,6 +15,7 @@ _LEVEL = 0.05
 _MOST_NAMES = 4
 _MOST_COLUMNS = 2  # Of a factor that a sentence gives sizes for.
 _DOMINANT_SHARE = 0.25  # Of the held-out error, that one row makes.
+_EXACT = 1 - 1e-8  # The share of the deviance that an exact fit explains.
 _FEW_UNITS = 15  # With fewer clusters, no correction makes intervals reliable.
 
 
@@ -210,6 +211,9 @@ def fit_findings(read: Reading) -> Iterator[Finding]:
     if not read.family.linear:
         key, measure = "cv_deviance", f"mean {family_name(read)} deviance"
         rival = f"{'logistic' if read.family.name == 'binomial' else 'Poisson'} regression"
+    if ours["cv_explained"] > _EXACT:  # The two models' errors would differ by rounding alone.
+        yield Finding("predicts", f"On {held_out(read)}, {read.response} is predicted exactly.")
+        return
     yield from prediction.findings(
         ours[key], linear[key], measure=measure, rival=rival, rows=held_out(read)
     )

@@ -126,14 +126,14 @@ class Reading:
     def label(self, column: str) -> str:
         """A column's name in a table, with its step if that is not 1."""
         step = self.step(column)
-        return column if step == 1 else f"{column} (per {step:g})"
+        return column if step == 1 else f"{column} (per {_round(step)})"
 
     def subject(self, column: str) -> str:
         """What an effect is of: "smoke[yes]", or "one more unit of age"."""
         if self._is_level(column):
             return name(column)
         step = self.step(column)
-        return f"{'one more unit' if step == 1 else f'{step:g} more units'} of {name(column)}"
+        return f"{'one more unit' if step == 1 else f'{_round(step)} more units'} of {name(column)}"
 
     def size(self, column: str, row: Any, *, spelt: bool = False) -> str:
         """A row's estimate and interval as text: as they are, or as ratios."""
@@ -156,3 +156,7 @@ class Reading:
     def _is_level(self, column: str) -> bool:
         x = self.data.X[:, self.data.columns.index(column)]
         return bool(((x == 0) | (x == 1)).all())
+
+
+def _round(step: float) -> str:
+    return f"{step:,.0f}" if step >= 1 else f"{step:g}"
