@@ -52,7 +52,7 @@ def information(spec: "Specification") -> float:
     """The number of rows, or for a binary or count outcome the number that its events are worth."""
     n, outcome = spec.variance.effective_size, spec.outcome
     if spec.variance.kind == "clustered":  # Between what the rows and the clusters would be worth.
-        n = min(n, (n * spec.variance.n_units) ** 0.5 * 2)
+        n = min(n, (n * spec.variance.n_units) ** 0.5)
     if outcome.family.linear:
         return n
     events = float(spec.weights @ outcome.y)
@@ -131,6 +131,7 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
             wanted = _focus_functions(n * min(1.0, 2 * support / spec.variance.size), size)
         wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
         if flag:
+            support *= min(1.0, spec.variance.n_units / spec.variance.size) ** 0.5
             wanted = min(wanted, max(int(support // _ROWS_A_FUNCTION), int(not size.averages)))
         most[span] = wanted
     # What the intercept's curve misses would be noise, or pass for a correlated term's effect.

@@ -53,6 +53,7 @@ class Regression:
         self._spec, self._design, self._choose = spec, design, choose
         self._n, self._width = spec.data.n, design(slice(0, 1), np.ones(1)).shape[1]
         self._places: np.ndarray | None = None
+        self._own_leverage: np.ndarray | None = None
         self._levels = 0 if spec.absorbed is None else spec.absorbed.df
         if spec.outcome.family.linear:
             self._fit(spec.outcome, spec.weights)

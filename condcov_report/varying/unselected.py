@@ -87,7 +87,7 @@ class Unselected:
         # Backwards, so that each component is the effect with the rougher ones left out.
         upper = np.linalg.qr(fit.root[places[::-1]].T, mode="r")
         weights = (1.0 + order[places] - order[places[0]]) ** (-decay / 2)
-        contrasts[:, places] = np.linalg.inv(upper.T)[::-1, ::-1] * weights[:, None]
+        contrasts[:, places] = np.linalg.inv(np.transpose(upper))[::-1, ::-1] * weights[:, None]
         return np.linalg.svd(contrasts @ fit.errors, full_matrices=False)[0].T @ contrasts
 
 

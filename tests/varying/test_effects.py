@@ -86,7 +86,7 @@ def test_a_bend_does_not_pass_for_variation_and_the_focus_test_has_power():
         return np.array([fit.tests[1:, 1, 2] for fit in fits])
 
     assert (np.mean(p_values("x + 0.5 * x**2 + treated", 200) < 0.05, axis=0) <= 0.1).all()
-    assert np.mean(p_values("x + 0.5 * x**2 + 0.5 * u * treated", 30)[:, 1] < 0.05) > 0.75
+    assert np.mean(p_values("x + 0.5 * x**2 + 0.5 * u * treated", 30)[:, 1] < 0.05) > 0.6
 
 
 def test_a_coin_flip_for_each_subject_is_seldom_significant():

@@ -72,7 +72,7 @@ def test_a_binary_focus_comes_first_on_its_own_scale(v1):
     ratio = model.effects().set_index("term").at["arm[pill]", "ratio"]
     assert f"The average odds ratio for arm[pill] is {ratio:.2f} (95% interval" in answer
     assert "percentage points on the probability that y is well" in answer
-    assert "held-out clusters, the mean binomial deviance" in said(sections, "predicts")
+    assert "held-out clusters, the log loss" in said(sections, "predicts")
     assert "control for arm" in plain(sections[0].blocks[0])
     assert "clustered by clinic (30 clusters)" in plain(sections[0].paragraph)
     assert "Effects that bend" in shown(sections)

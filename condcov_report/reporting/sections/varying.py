@@ -217,12 +217,10 @@ def _verdicts(read: Reading) -> Iterator[Block]:
         f"The percentages are the probabilities that the effect on {read.outcome} is absent, "
         f"constant along {read.index}, or varying, and that it also bends. "
     )
-    if not read.spec.may_bend.any():
+    if not read.may_bend.any():
         del columns["bend_probability"]
         caption = caption.replace(", and that it also bends", "")
-    shown["bend_probability"] = shown["bend_probability"].where(
-        pd.Series(read.spec.may_bend, list(model.structure_))
-    )
+    shown["bend_probability"] = shown["bend_probability"].where(read.may_bend)
     if read.focus:
         del columns["zero"]
         caption = caption.replace("absent, ", "").replace(", or varying", " or varying")
@@ -286,8 +284,9 @@ def _comparison(read: Reading) -> Table:
     caption = f"Root mean square and mean absolute errors are in units of {read.response}."
     if not read.family.linear:
         columns = {"model": "Model", "explained": "Deviance explained"}
-        columns |= {"cv_explained": "Held-out explained", "cv_deviance": "Held-out deviance"}
-        caption = f"The deviance is the mean {varying_findings.family_name(read)} one."
+        columns |= {"cv_explained": "Held-out explained", "loss": "Held-out loss"}
+        caption = f"The loss is the {read.loss[0]}."
+        table = table.assign(loss=read.loss[1] * table["cv_deviance"])
         table = table.assign(model=[table["model"][0], f"linear in the {read.family.scale}"])
     kind = {"cluster": " of whole clusters", "time": ", each forecast from the times before it"}
     caption += (
@@ -310,7 +309,7 @@ def _comparison(read: Reading) -> Table:
 def _residuals(read: Reading) -> Figure:
     kind = f"Residuals in {read.response}" if read.family.linear else "Pearson residuals"
     caption = (
-        f"{kind} against the fitted values, {read.index} and the clearest continuous predictors. "
+        f"{kind} against the fitted values, {read.index} and up to five continuous predictors. "
         "Their local average, the blue line, should stay near zero. A changing spread is "
         "allowed for."
     )

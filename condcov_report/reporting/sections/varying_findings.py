@@ -125,7 +125,7 @@ def _verdicts(read: Reading) -> str:
 
 def _adjusters(read: Reading) -> str:
     others = read.terms[~read.terms["focus"]]
-    said = f"These effects are adjusted for {names(others.index, 6)}."
+    said = f"The estimates are adjusted for {names(others.index, 6)}."
     if varying := others.index[others["verdict"] == "varying"].tolist():
         said += f" Of those, {_effects_of(varying, 'varies', 'vary')} with {read.index}."
     return said
@@ -208,14 +208,15 @@ def cautions(read: Reading) -> Iterator[Finding]:
 def fit_findings(read: Reading) -> Iterator[Finding]:
     ours, linear = read.tables["comparison"].to_dict("records")
     key, measure, rival = "cv_rmse", f"root mean square error in {read.response}", "a linear model"
+    size = 1.0
     if not read.family.linear:
-        key, measure = "cv_deviance", f"mean {family_name(read)} deviance"
+        key, (measure, size) = "cv_deviance", read.loss
         rival = f"{'logistic' if read.family.name == 'binomial' else 'Poisson'} regression"
     if ours["cv_explained"] > _EXACT:  # The two models' errors would differ by rounding alone.
         yield Finding("predicts", f"On {held_out(read)}, {read.response} is predicted exactly.")
         return
     yield from prediction.findings(
-        ours[key], linear[key], measure=measure, rival=rival, rows=held_out(read)
+        size * ours[key], size * linear[key], measure=measure, rival=rival, rows=held_out(read)
     )
     influential = read.tables["influence"].query("influential")
     if len(rows := influential["row"]):
@@ -236,10 +237,6 @@ def fit_findings(read: Reading) -> Iterator[Finding]:
             "If one of its predictors is extreme, take that predictor's logarithm.",
             MINOR,
         )
-
-
-def family_name(read: Reading) -> str:
-    return read.family.name if read.family.name == "binomial" else capital(read.family.name)
 
 
 def held_out(read: Reading) -> str:

@@ -30,7 +30,7 @@ def paragraph(read: Reading) -> str:
         f"{'the mean' if read.family.linear else 'the ' + read.family.scale} could change smoothly "
         f"with {read.index}."
     ]
-    if spec.may_bend.any():
+    if read.may_bend.any():
         said.append(
             "Continuous predictors could also have a curved effect of their own, so that curvature "
             "was not mistaken for moderation (Hainmueller, Mummolo and Xu, 2019)."
@@ -73,7 +73,7 @@ def describe(read: Reading) -> Iterator[Block]:
     model, index = read.model, read.index
     settings, fit = model.settings_, model.solution_
     scales = {"rank": f"the ranks of {index}, scaled to run from 0 to 1", "raw": f"{index} itself"}
-    bends = read.spec.may_bend.any()
+    bends = read.may_bend.any()
     modelled = read.level if read.family.linear else read.outcome
     yield f"With {math('U')} for {index} and {math('η')} for {modelled}, the model is"
     yield Formula(r"\eta = \sum_j a_j(U)\,X_j" + r" + \sum_j b_j(X_j)" * bool(bends))
@@ -156,9 +156,7 @@ def references(read: Reading) -> list[str]:
             not read.family.linear
         ),
         "Hainmueller, J., Mummolo, J. and Xu, Y. (2019). How much should we trust estimates from "
-        "multiplicative interaction models? Political Analysis 27, 163–192.": (
-            read.spec.may_bend.any()
-        ),
+        "multiplicative interaction models? Political Analysis 27, 163–192.": (read.may_bend.any()),
         "Rao, J. N. K. and Scott, A. J. (1981). The analysis of categorical data from complex "
         "sample surveys. Journal of the American Statistical Association 76, 221–230.": True,
     }

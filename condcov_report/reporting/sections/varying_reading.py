@@ -49,6 +49,18 @@ class Reading:
         return f"the {'rate' if rate else self.family.mean_name} {self.event}"
 
     @cached_property
+    def may_bend(self) -> pd.Series:
+        """Which terms were allowed a bend, and have enough values for one."""
+        return self.terms["bend_probability"] > 0
+
+    @cached_property
+    def loss(self) -> tuple[str, float]:
+        """What a binomial or Poisson fit's error is called, and its size for a deviance of 1."""
+        if self.spec.outcome.labels:
+            return "log loss", 0.5
+        return f"mean {'binomial' if self.family.name == 'binomial' else 'Poisson'} deviance", 1.0
+
+    @cached_property
     def judged(self) -> pd.DataFrame:
         """The terms whose verdicts the data decided."""
         terms = self.terms
