@@ -35,7 +35,6 @@ SMALL = (5000, 30)  # Rows and columns
 MOST_REFUSED, MOST_TIMES_THE_DEMO = 0.02, 5
 # The columns of results that must hold a number, unless a warning of that result says why not.
 ESSENTIAL = {"estimate", "std_error", "p_value", "eigenvalue", "n_components", "verdict", "rmse"}
-LOADINGS = {"loadings", "standardized_loadings"}  # That of a lone predictor is 1, and has no test.
 
 
 def write_as_r(frame, path):
@@ -113,12 +112,19 @@ def gaps(path):
     """The essential columns with a missing value, in results that give no reason."""
     for name, result in json.loads(path.read_text(encoding="utf-8"))["results"].items():
         explained = any("was left out" not in text for text in result["warnings"])
-        for table, columns in () if explained else result["tables"].items():
+        tables = {} if explained else result["tables"]
+        for table, columns in tables.items():
+            if table.endswith("loadings") and has_untestable_loadings(tables["fit"]):
+                continue
             for column in ESSENTIAL & columns.keys():
-                if len(columns[column]) > (table in LOADINGS) and all(
-                    cell is None for cell in columns[column]
-                ):
+                if columns[column] and all(cell is None for cell in columns[column]):
                     yield f"{name} / {table} / {column}"
+
+
+def has_untestable_loadings(fit):
+    """Loadings have no tests after a sparse selection, or where the directions span all columns."""
+    facts = {key: values[0] for key, values in fit.items()}
+    return facts.get("sparse") or facts["n_predictors"] <= max(1, facts["n_components"])
 
 
 def try_table(frame, model, folder, with_html, limit):
