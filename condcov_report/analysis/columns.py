@@ -10,7 +10,7 @@ import pandas as pd
 from ..data.columns import read_values, why_unusable
 from ..errors import InputError
 
-_FEW_LEVELS = 12  # Numbers and words with no more distinct values than this are a factor.
+_FEW_LEVELS = 15  # Numbers and words with no more distinct values than this are a factor.
 _MOST_LEVELS = 50  # A factor with more levels names things. Its dummies would swamp the model.
 _MANY_IDS = 20  # A column with an id's name may number a few groups, which is a fair predictor.
 _ID_NAME = re.compile(

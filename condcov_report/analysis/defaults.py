@@ -54,10 +54,7 @@ def _inverse(data: ModelData, options: Mapping[str, Any]) -> Iterator[Pick]:
         yield Pick("SIR", "inverse", "slicing handles a response of several columns")
     elif "groups" in options:
         yield Pick("SIR", "inverse", "only the sliced methods take groups")
-    elif data.weights is not None:
-        yield Pick("SIR", "inverse", "it is the classical inverse regression for weighted rows")
-        yield Pick("ConditionalCovariance", "extra", kernel)
-    elif 2 * p > n >= 10 or p > MAX_DENSE:
+    elif (2 * p > n >= 10 and (data.weights is None or p >= n)) or p > MAX_DENSE:
         size = f"{p:,} predictor columns on {n:,} rows"
         yield Pick("SparseSIR", "inverse", f"{size} call for a sparse inverse regression")
         if "regularization" in options:
@@ -69,6 +66,9 @@ def _inverse(data: ModelData, options: Mapping[str, Any]) -> Iterator[Pick]:
         else:
             reason = f"{kernel}, with small entries set to zero, as most of so many are noise"
             yield Pick("ConditionalCovariance", "extra", reason, {"regularization": "threshold"})
+    elif data.weights is not None:
+        yield Pick("SIR", "inverse", "it is the classical inverse regression for weighted rows")
+        yield Pick("ConditionalCovariance", "extra", kernel)
     else:
         yield Pick("KernelSIR", "inverse", kernel)
         if "n_slices" in options:

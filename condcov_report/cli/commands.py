@@ -185,6 +185,9 @@ def main() -> None:
     # Imports and drawing make a million objects that live to the end. Search them for cycles
     # seldom, and not at all on the way out.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from ..reporting import ahead
+
+    ahead.allow()  # This process is ours alone, so a report may fork it.
     try:
         app()
     finally:

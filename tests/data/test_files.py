@@ -139,6 +139,15 @@ def test_a_header_of_numbers_needs_confirming(read):
     assert list(read(content, skip_rows=0)) == ["400", "410", "420"]
 
 
+def test_quoted_numbers_above_bare_ones_are_names(read):
+    assert list(read('"1990","2000"\n1,2\n3,4\n')) == ["1990", "2000"]
+
+
+def test_long_quoted_texts_do_not_hide_the_separator(read):
+    text = "\n".join(["one two three"] * 9)
+    assert read("x,note\n" + f'1,"{text}"\n' * 4)["note"].tolist() == [text] * 4
+
+
 def test_commas_in_names_do_not_pass_for_separators(read):
     frame = read("mass, kg;height, m\n70,5;1,8\n60,5;1,7\n")
     assert frame.to_dict("list") == {"mass, kg": [70.5, 60.5], "height, m": [1.8, 1.7]}

@@ -146,11 +146,9 @@ def _column(cells: pa.ChunkedArray, decimal: str) -> pd.Series:
         return pd.Series(values)
     if (dates := _dates(present)) is not None:
         return dates
-    pattern = numbers.NUMBER[decimal]
-    is_number = pc.match_substring_regex(present, pattern)
-    among_distinct = pc.match_substring_regex(pc.unique(present), pattern)
-    if not numbers.mostly(is_number) and not numbers.mostly(among_distinct):
+    if not numbers.mostly(present, numbers.NUMBER[decimal]):
         return cells.to_pandas()
+    is_number = pc.match_substring_regex(present, numbers.NUMBER[decimal])
     digits = numbers.with_point(present, decimal)
     if pc.all(is_number, min_count=0).as_py():
         return digits.cast(pa.float64()).to_pandas()

@@ -60,7 +60,7 @@ class Codes:
             with suppress(ValueError):
                 numbers.append(float(text.replace("−", "-").replace(",", ".")))
         if column.dtype.kind == "f" and column.dtype.itemsize == 4:
-            numbers = list(np.float32(numbers).tolist())  # type: ignore[arg-type]
+            numbers = np.array(numbers, np.float32).tolist()
         codes = [*texts, *numbers] if column.dtype.kind == "O" else numbers
         if isinstance(column.dtype, pd.CategoricalDtype):
             levels = column.cat.categories

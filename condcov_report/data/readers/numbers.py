@@ -48,7 +48,7 @@ def without_unit(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     unit = next(sign for sign in _UNITS if sign in marked[0].as_py())
     gap = "[ \u00a0\u202f]?"
     bare = pc.replace_substring_regex(cells, f"^([-+−]?)[{unit}]{gap}|{gap}[{unit}]$", r"\1")
-    return bare if mostly(pc.match_substring_regex(bare, _ANY_NUMBER.pattern)) else cells
+    return bare if mostly(bare, _ANY_NUMBER.pattern) else cells
 
 
 def with_point(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
@@ -64,8 +64,13 @@ def swapped_mark(cells: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
     return plain_numbers(pc.replace_substring(cells, decimal, "."))
 
 
-def mostly(matches: pa.ChunkedArray) -> bool:
-    return (pc.mean(matches).as_py() or 0) > 0.5
+def mostly(cells: pa.ChunkedArray, pattern: str) -> bool:
+    """Whether most cells match, or most distinct ones: one mark such as "-" may fill many rows."""
+
+    def share(values: pa.ChunkedArray) -> float:
+        return pc.mean(pc.match_substring_regex(values, pattern)).as_py() or 0
+
+    return share(cells) > 0.5 or share(pc.unique(cells)) > 0.5
 
 
 def has_comma_numbers(cells: pa.ChunkedArray) -> bool:
@@ -79,9 +84,9 @@ def decimal_mark(columns: Mapping[str, pa.ChunkedArray], sep: str | None) -> str
     for name, cells in columns.items():
         if "." in examples or "," in examples:
             cells = cells[:_CONFLICT_ROWS]
-        point, comma = (pc.match_substring_regex(cells, NUMBER[mark]) for mark in ".,")
-        if not mostly(pc.or_(point, comma)):
+        if not mostly(cells.drop_null()[:_CONFLICT_ROWS], _ANY_NUMBER.pattern):
             continue
+        point, comma = (pc.match_substring_regex(cells, NUMBER[mark]) for mark in ".,")
         kinds = {
             ".": pc.and_not(point, comma),
             ",": pc.and_not(comma, point),

@@ -126,7 +126,7 @@ def _columns(item: _Object, name: str, codes: Codes) -> Iterator[tuple[str, pd.S
         message = f"Column {name!r} was left out: it is a list, not a column of values."
         warnings.warn(message, DataWarning, stacklevel=5)
     elif len(shape := item.attribute("dim")) > 1 and (len(column) > shape[0] or not name):
-        n, inner_names = shape[0], [*item.attribute("dimnames"), [], []][1]
+        n, inner_names = shape[0], (item.attribute("dimnames") or [[], []])[1]
         for j in range(len(column) // max(n, 1)):
             inner = inner_names[j] if len(shape) == 2 and inner_names else j + 1
             yield f"{prefix}{inner}", column.iloc[j * n : (j + 1) * n].reset_index(drop=True)

@@ -59,8 +59,8 @@ def _separator(head: Sequence[str]) -> str:
     # Commas inside numbers and titles split lines too, so they must win by more than a line or two.
     best = max(counts.values())
     mark = next((mark for mark in _MARKS if counts[mark] > 0.75 * best), ",")
-    lines = sum(bool(line.strip()) for line in head)
     rows = [row for row in _rows(head, mark) if row]
+    lines = len(rows)
     # Tabs that only align, and decimal commas between blanks, leave several numbers in one cell.
     crowded = any(_several_numbers(cell) for row in rows for cell in row)
     if (best == lines and not crowded) or (mark in ";|" and 2 * best > lines):

@@ -115,9 +115,9 @@ def _sum_of_the_others(numbers: pd.DataFrame) -> int | None:
             if not np.isfinite(half := values.sum() / 2):
                 values = np.where(np.isfinite(values), values, 0)
                 half = values.sum() / 2
-        at = int(values.argmax() if half > 0 else values.argmin())
+        at = int(values.argmax()) if half > 0 else int(values.argmin())
         if abs(values[at] - half) < _ROUNDING / 2 * abs(half):
-            votes[at] += np.count_nonzero(values) >= _FEWEST_ROWS - 1
+            votes[at] += int(np.count_nonzero(values) >= _FEWEST_ROWS - 1)
     for row, count in votes.most_common(1):
         if count >= 2 and 2 * count > numbers.iloc[row].count():
             return row

@@ -24,6 +24,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEAD_BYTES = 1 << 20  # These show whether Arrow can parse the file's bytes as they are.
 _TAIL_BYTES = 20_000  # Notes are looked for among these.
 _PLAIN = re.compile(r"(-?\d+\.?\d*([eE][-+]?\d+)?|NA)?", re.ASCII)
+_IN_QUOTES = "\x01"
 _COMMA_IN_NUMBER = re.compile(r"\d,\d")
 
 
@@ -44,7 +45,8 @@ def read_text(
         for row in rows:
             head.append(row)
             ends.append(rows.line_num)
-        at = find_start(head, skip_rows, header)
+        named = skip_rows is None and _opens_with_quoted_names("".join(lines), sep)
+        at = find_start(head, 0 if named else skip_rows, header)
         above, below = ends[at + header], head[at + header :]
         names = [f"V{j + 1}" for j in range(len(head[at]))]
         if header:
@@ -128,12 +130,24 @@ def _numeric_columns(rows: list[list[str]], width: int) -> set[int]:
     }
 
 
+def _quotes_marked(lines: str, sep: str) -> list[list[str]]:
+    """The rows, with one and the same mark in place of each cell in quotes."""
+    return list(csv.reader(_LINE.findall(re.sub(QUOTED, _IN_QUOTES, lines)), delimiter=sep))
+
+
+def _opens_with_quoted_names(lines: str, sep: str) -> bool:
+    """Whether the first row is all in quotes above bare cells, so that even years are names."""
+    first, second = (_quotes_marked(lines, sep) + [[""]] * 2)[:2]
+    bare = set(second) - {_IN_QUOTES, ""}
+    return len(first) == len(second) > 1 and set(first) == {_IN_QUOTES} and bool(bare)
+
+
 def _quoted_columns(lines: str, sep: str, width: int) -> list[int]:
     """The columns whose cells are all in quotes, in a file that leaves others bare."""
-    marked = csv.reader(_LINE.findall(re.sub(QUOTED, "\x01", lines)), delimiter=sep)
+    marked = _quotes_marked(lines, sep)
     columns: list[Sequence[str]] = list(zip(*(r for r in marked if len(r) == width), strict=True))
     kinds = [{cell.strip() for cell in cells}.difference(MISSING) for cells in columns]
-    quoted = [at for at, cells in enumerate(kinds) if cells == {"\x01"}]
+    quoted = [at for at, cells in enumerate(kinds) if cells == {_IN_QUOTES}]
     return quoted if len(quoted) < sum(map(bool, kinds)) else []
 
 
