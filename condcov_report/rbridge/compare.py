@@ -17,17 +17,18 @@ from .session import LiveR
 
 
 def compare_with_r(model: Any, X: Any = None, y: Any = None) -> RCheck:
-    """Compute a fit again with R's packages np and dr, and compare.
+    """Compute a fit again in R, with np, dr or R's own regressions, and compare.
 
     Parameters
     ----------
-    model : any estimator but `SparseSIR`. It is not changed.
+    model : any estimator but `SparseSIR`. It is not changed. R has only relatives of
+        `DirectionRegressor` and `DirectionClassifier`, so their gap is shown without a verdict.
     X, y : needed only if the model is not fitted yet. A fitted one is compared on its own rows,
         and other data are refused.
 
     Returns
     -------
-    An `RCheck`, which `Report` takes. Without R, rpy2, np or dr, the rows that need it read
+    An `RCheck`, which `Report` takes. Without R, rpy2 or an R package, the rows that need it read
     "not run", and `problems` says what to install.
     """
     _comparer(model)
