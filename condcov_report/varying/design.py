@@ -29,7 +29,7 @@ HELD_VALUES = 2**22  # Columns that have no more values than this are made once,
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignMatrix:
     """Columns in the order of the Gram matrix, and what is taken out of them before a fit.
 
     Each standardised column stands first as it is, and then times each function of the basis. The

@@ -14,7 +14,7 @@ from ..engine.variances.base import MOST_LEVERAGE
 from ..engine.variances.rows import Rows, reader
 from .cells import row_blocks
 from .curves import Bend, Curves, Predictor, StructureFit, covariance_root
-from .design import Design
+from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
 from .parts import CURVE, FLAT, LINE, Parts
 from .pilot import Pilot
@@ -25,6 +25,7 @@ from .tuning import Tuned
 # Under separation every Newton step moves some rows' log odds by about 1, for ever.
 _SEPARATION_DRIFT = 0.5
 _SEPARATION_SPREAD = 2.5  # Gelman, Jakulin, Pittau and Su's (2008) prior, a standard deviation.
+_MAX_STEPS = 50
 _EXACT = 1e-14  # A tolerance at which the last working weights, too, have converged.
 
 
@@ -51,7 +52,7 @@ def fit_structure(tuned: Tuned, pilot: Pilot, scale: float) -> tuple[Solved, flo
 
     def fitted(spread: float | None) -> Solved:
         blocks = tuned.blocks(tuned.roots, scale, spread)
-        return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance)
+        return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance, _MAX_STEPS)
 
     fit = fitted(None)
     if fit.drift < _SEPARATION_DRIFT:
@@ -85,7 +86,8 @@ def with_errors(
 
     bread, df = root @ root.T, fit.solution.df + problem.n - problem.free_rows
     independent = variance.kind == "independent"
-    if independent and not outcome.family.linear and (classical or is_binary(outcome)):
+    modelled = independent and not outcome.family.linear and (classical or is_binary(outcome))
+    if modelled or not len(bread):
         covariance = dispersion * bread
     elif classical and not independent:
         read = reader(rows)
@@ -169,7 +171,7 @@ def fit_average(tuned: Tuned, pilot: Pilot, ratios: np.ndarray, scale: float) ->
     return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance=1e-4)
 
 
-def to_predictor(design: Design, fit: Solved) -> Predictor:
+def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:
     """A fit in the data's units."""
     problem, levels = design.problem, fit.levels
     curves, heights = design.split(fit.coefficients[:, None])

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from ..data import ModelData
 from .cells import Cells
 from .curves import Predictor, StructureFit
-from .design import Design, bend_bases, curve_basis
+from .design import DesignMatrix, bend_bases, curve_basis
 from .final import fit_average, fit_structure, is_classical, prior_scale, to_predictor, with_errors
 from .inputs import ZERO, Settings, Specification, specify
 from .parts import BEND, LINE
@@ -142,10 +142,10 @@ def _reduce(spec: Specification) -> tuple[Problem, bool]:
     return standardise(spec, kept), crowded
 
 
-def _design(problem: Problem, settings: Settings) -> Design:
+def _design(problem: Problem, settings: Settings) -> DesignMatrix:
     # Enough anchors that the lines between them err by much less than the noise does.
     cells = Cells(problem, settings.local_scale, 50 if problem.n <= 2e5 else 100)
-    return Design(cells, curve_basis(cells), bend_bases(problem))
+    return DesignMatrix(cells, curve_basis(cells), bend_bases(problem))
 
 
 def _is_plain(problem: Problem, settings: Settings) -> bool:

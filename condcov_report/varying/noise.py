@@ -66,7 +66,9 @@ def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Varianc
     if not variance.dependent:
         white *= (problem.n / problem.free_rows) ** 0.5
     rows = design.rows(blocks, working.weights)
-    if variance.n < _ROWS_A_COLUMN * len(bread) or variance.kind == "long-run":
+    if not blocks:
+        sandwich = bread
+    elif variance.n < _ROWS_A_COLUMN * len(bread) or variance.kind == "long-run":
         sandwich = variance.covariance(rows, white, bread)
     else:
         read = reader(rows)

@@ -15,7 +15,7 @@ from .solving import Working
 LINE, CURVE, BEND = range(3)
 
 _RATIO_STEP = 2.5
-_LEAST_INFORMATION = 2.0  # The smallest ratio, times the rows' weight. Less is as good as 0.
+_LEAST_INFORMATION = 5.0  # The smallest ratio, times the rows' weight. Less is as good as 0.
 FLAT = 1e8  # A ratio at which the prior no longer shrinks.
 # On the scale of a logit or a logarithm, five for each standard deviation is a huge effect. The
 # bound keeps the search finite when a term separates the outcomes.

@@ -8,7 +8,7 @@ from ..engine.families import Outcome
 from ..engine.irls import working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance, along_index
-from .design import HELD_VALUES, Design
+from .design import HELD_VALUES, DesignMatrix
 from .noise import Outline, design_effects, outlier_limit, outline
 from .parts import FLAT, LINE, Parts
 from .solving import Solved, Working, linearise, solve
@@ -43,7 +43,7 @@ class Pilot:
         return self.outcome is not self.parts.problem.outcome
 
 
-def fit_pilot(design: Design, plain: bool) -> tuple[Pilot, Variance]:
+def fit_pilot(design: DesignMatrix, plain: bool) -> tuple[Pilot, Variance]:
     """The pilot, and the variance that suits it. A `plain` fit takes no working correlation."""
     problem = design.problem
     pilot = _average(design, problem.outcome)
@@ -65,7 +65,7 @@ def fit_pilot(design: Design, plain: bool) -> tuple[Pilot, Variance]:
     return pilot, variance
 
 
-def _average(design: Design, outcome: Outcome, start: Pilot | None = None) -> Pilot:
+def _average(design: DesignMatrix, outcome: Outcome, start: Pilot | None = None) -> Pilot:
     """The fit that averages over the structures, with the design effects of `start`."""
     linear, fit = outcome.family.linear, start.fit if start else None
     if start and start.working.design is design and start.outcome is outcome:
@@ -93,7 +93,7 @@ def _lines_only(pilot: Pilot) -> Pilot:
     return replace(pilot, ratios=ratios, fit=fit)
 
 
-def _first_fit(design: Design, outcome: Outcome) -> Solved:
+def _first_fit(design: DesignMatrix, outcome: Outcome) -> Solved:
     """Lines and the intercept's curve, mildly shrunk: a start for the working weights."""
     problem = design.problem
     lines = design.line(problem.columns_of(problem.fixed != 0))

@@ -9,14 +9,14 @@ from ..engine.absorb import LevelEffects
 from ..engine.families import BINOMIAL, Outcome
 from ..engine.irls import MAX_STEPS, Step, irls, working_problem
 from ..engine.solver import Block, Solution
-from .design import Design
+from .design import DesignMatrix
 from .problem import Problem
 
 
 class Working(NamedTuple):
     """The least squares problem that stands for the likelihood near some fit."""
 
-    design: Design
+    design: DesignMatrix
     weights: np.ndarray
     response: np.ndarray
     gram: np.ndarray
@@ -43,7 +43,7 @@ class Solved(NamedTuple):
 
 
 def linearise(
-    design: Design,
+    design: DesignMatrix,
     outcome: Outcome,
     fit: Solved | None,
     blocks: Sequence[Block] | None = None,
@@ -56,7 +56,7 @@ def linearise(
 
 
 def solve(
-    design: Design,
+    design: DesignMatrix,
     outcome: Outcome,
     blocks: Sequence[Block],
     start: np.ndarray | None = None,

@@ -14,7 +14,7 @@ from .parts import Parts, Scan
 
 # Before the data are seen: the chance that a term matters at all, and then the chances that it has
 # a line, a curve and a bend.
-TERM_CHANCE = 0.5
+TERM_CHANCE = 0.6
 PART_CHANCES = np.array([0.9, 0.25, 0.3])
 _USUAL_TERMS = 10  # Among more candidates than this, each is the less likely to matter.
 # Ratios are equally likely on a log scale until a part's variance is this share of the noise's.

@@ -11,7 +11,7 @@ import condcov_report as ccr
 from condcov_report import VaryingCoefficientRegressor as Regressor
 from condcov_report.varying import fitting
 from condcov_report.varying.cells import Cells
-from condcov_report.varying.design import Design, bend_bases, curve_basis
+from condcov_report.varying.design import DesignMatrix, bend_bases, curve_basis
 from condcov_report.varying.noise import outlier_limit
 from condcov_report.varying.pilot import fit_pilot
 from condcov_report.varying.problem import standardise
@@ -30,7 +30,7 @@ def design_of(model):
     spec = model.specification_
     problem = standardise(spec, np.arange(len(spec.terms)))
     cells = Cells(problem, "rank", 50)
-    return Design(cells, curve_basis(cells), bend_bases(problem))
+    return DesignMatrix(cells, curve_basis(cells), bend_bases(problem))
 
 
 def test_the_gram_matrix_from_cells_is_that_of_the_rows(v1):

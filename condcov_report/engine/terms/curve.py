@@ -21,7 +21,7 @@ _CHARGES = {
 }
 SHAPES, SHAPE_CHARGES = list(_CHARGES), np.array(list(_CHARGES.values()))
 # Before a curve's shape is known, its k-th function has a prior spread of k to minus this power.
-DECAY = 1.5
+DECAY = 2.0
 
 
 def kernel(name: str, distance: np.ndarray) -> np.ndarray:
