@@ -70,15 +70,15 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
         _check_known(model.options, ESTIMATORS)  # One of the two may be misspelt.
         raise InputError("A model needs either a response or a formula, and not both.")
     options = dict(model.options)
-    if independent := options.get("cluster") == "none" and "none" not in frame:
+    if options.get("cluster") == "none" and "none" not in frame:
         del options["cluster"]
     automatic = model.estimator == "auto"
     if automatic and {"max_lags", "season"} & options.keys():
         options.setdefault("lags", "auto")
     source = _Source(model, frame, options)
     notes = []
-    seeks = automatic or "cluster" in _option_names(model.estimator)
-    if seeks and not independent and not {"cluster", "lags"} & options.keys():
+    clusters = automatic or "cluster" in _option_names(model.estimator)
+    if clusters and "cluster" not in model.options and not _one_series(frame, options):
         with serial_blas():
             subject = find_subject(frame, source.overview(), exclude=source.named)
         if subject:
@@ -109,6 +109,14 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
     if not steps:
         raise InputError(skipped[0])
     return Plan(steps, [*notes, *source.table.notes], skipped)
+
+
+def _one_series(frame: pd.DataFrame, options: Mapping[str, Any]) -> bool:
+    """Whether the rows are a single time series, whose years would pass for subjects."""
+    time = options.get("time")
+    if isinstance(time, str) and time in frame:
+        return frame[time].dropna().is_unique
+    return time is not None or "lags" in options
 
 
 def _clustering_note(subject: Subject, is_term: bool) -> str:

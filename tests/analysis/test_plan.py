@@ -102,6 +102,12 @@ def test_rows_stay_independent_if_they_are_or_on_request(model, spread):
     assert not found.notes
 
 
+def test_a_panel_in_time_has_subjects_and_a_single_series_has_none():
+    model = of_y(time="t", lags=1)
+    for times, subject in ((np.arange(300) % 5, "who"), (np.arange(300), None)):
+        assert plan(model, panel(1.5).assign(t=times), 0)[0].model.cluster == subject
+
+
 def test_under_a_response_ids_and_nearly_empty_columns_go_and_the_rows_stay():
     rows = np.arange(60)
     frame = table().assign(
