@@ -48,7 +48,7 @@ def test_no_section_is_empty_and_no_finding_is_lost_or_repeated(small_fit):
 def test_the_manuscripts_paragraph_comes_with_the_works_it_cites(small_fit):
     [chapter] = [c for c in outline_of(small_fit).body if "manuscript" in c.title]
     paragraph, references = chapter.section.blocks
-    assert "(Li, 1991)" in paragraph and "were taken to be independent" in paragraph
+    assert "Solís, 2020)" in paragraph and "were taken to be independent" in paragraph
     cited = [entry.partition(",")[0] for entry in references.entries]
     assert "Loubes" in cited and all(author in paragraph for author in cited)
 
