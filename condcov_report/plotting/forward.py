@@ -13,7 +13,7 @@ from .directions import plane_of
 from .outcome import Response, standard_scores
 from .panel import MEDIUM, SMALL, Panel
 from .response import largest_groups
-from .style import BLUE, GREY, INK, PALETTE, VERMILION
+from .style import BLUE, GREY, INK, LIGHT, PALETTE, VERMILION
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,6 +106,9 @@ def loadings(model: Any, *, most: int = MAX_LOADINGS) -> list[Panel]:
     def draw(ax: "Axes") -> None:
         marks.zero_line(ax, vertical=True)
         points = []
+        if count > 1:
+            between = np.arange(len(terms) - 1).repeat(3) + 0.5
+            ax.plot(np.tile([-1.08, 1.08, np.nan], len(terms) - 1), between, color=LIGHT, lw=0.4)
         for j in range(count):
             part = table[table["direction"] == j + 1].set_index("term").loc[terms]
             rows = np.arange(len(terms)) + (j - (count - 1) / 2) * 0.7 / count

@@ -9,15 +9,16 @@ import numpy as np
 
 from . import marks
 from .panel import MEDIUM, Panel
-from .style import BLUE, GREY, LIGHT
+from .style import BLUE, GREY
 from .trend import trend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_COLUMNS, POINTS_A_CELL = 12, 400
-_ACROSS, _DOWN = 3, 2
-_GAP, _HEAD = 0.06, 0.22  # Beside a cell and above it, as shares of its width and height.
+_LETTERS = 50  # A panel's width, in letters of the cells' names.
+_CELL_HEIGHT, _LEAST_HEIGHT = 0.72, 2.0  # Inches.
+_GAP, _HEAD = 0.06, 0.26  # Beside a cell and above it, as shares of its width and height.
 _REACH = 0.99  # A cell's height holds this share of the residuals, so that a trend stays visible.
 
 
@@ -37,39 +38,40 @@ def against_fitted(fitted: np.ndarray, residuals: np.ndarray, xlabel: str, ylabe
 def against_columns(residuals: np.ndarray, columns: Mapping[str, np.ndarray]) -> list[Panel]:
     """A small plot for each of the first twelve columns, from its least value to its greatest.
 
-    Six plots share one set of axes, since a figure's time goes by the number of axes.
+    The plots share one set of axes, since a figure's time goes by the number of axes.
     """
-    names, size = list(columns)[:MAX_COLUMNS], _ACROSS * _DOWN
-    groups = [names[start : start + size] for start in range(0, len(names), size)]
-    return [
-        Panel(
-            partial(_draw_cells, residuals, {name: columns[name] for name in group}),
-            MEDIUM,
-            0.1 + ceil(len(group) / _ACROSS),
-            f"residuals against {', '.join(group)}",
-        )
-        for group in groups
-    ]
+    shown = dict(list(columns.items())[:MAX_COLUMNS])
+    if not shown:
+        return []
+    longest = max(map(marks.text_width, shown))
+    across = min(ceil(len(shown) ** 0.5), max(2, int(_LETTERS // (longest + 1))))
+    height = max(_CELL_HEIGHT * ceil(len(shown) / across), _LEAST_HEIGHT)
+    draw = partial(_draw_cells, residuals, shown, across)
+    return [Panel(draw, MEDIUM, height, f"residuals against {', '.join(shown)}")]
 
 
-def _draw_cells(residuals: np.ndarray, columns: Mapping[str, np.ndarray], ax: "Axes") -> None:
+def _draw_cells(
+    residuals: np.ndarray, columns: Mapping[str, np.ndarray], count: int, ax: "Axes"
+) -> None:
+    """`count` plots stand in each row."""
     reach = np.quantile(np.abs(residuals), _REACH) or 1.0
     heights = (residuals / reach).clip(-1, 1) / 2
     drawn = marks.thin(len(residuals), POINTS_A_CELL)
     points, curves, zeros, gap = [], [], [], [[np.nan, np.nan]]
-    for k, (label, x) in enumerate(zip(marks.labels(columns, 16), columns.values(), strict=True)):
-        corner = np.array([k % _ACROSS * (1 + 2 * _GAP), -(k // _ACROSS) * (1 + _HEAD)])
+    labels = marks.labels(columns, _LETTERS // count)
+    for k, (label, x) in enumerate(zip(labels, columns.values(), strict=True)):
+        corner = np.array([k % count * (1 + 2 * _GAP), -(k // count) * (1 + _HEAD)])
         across = (x - x.min()) / (np.ptp(x) or 1.0)
         curve = trend(across, residuals[:, None] / reach)
         points.append(np.column_stack([across[drawn], heights[drawn]]) + corner)
         curves += [np.column_stack([curve.at, curve.mean[:, 0].clip(-1, 1) / 2]) + corner, gap]
         zeros += [np.array([[0, 0], [1, 0]]) + corner, gap]
-        ax.text(corner[0], corner[1] + 0.54, label, fontsize=8, parse_math=False)
+        ax.text(corner[0], corner[1] + 0.54, label, fontsize=7.5, parse_math=False)
     ax.plot(*np.vstack(zeros).T, color=GREY, linewidth=0.5, zorder=1.5)
     cloud = np.vstack(points)
-    marks.scatter(ax, *cloud.T, color=LIGHT, most=len(cloud), markersize=1.8, alpha=0.8)
+    marks.scatter(ax, *cloud.T, most=len(cloud), markersize=1.8, alpha=0.4)
     ax.plot(*np.vstack(curves).T, color=BLUE, linewidth=1.2)
-    rows = ceil(len(columns) / _ACROSS)
-    ax.set_xlim(-_GAP, _ACROSS * (1 + 2 * _GAP) - _GAP)
+    rows = ceil(len(columns) / count)
+    ax.set_xlim(-_GAP, count * (1 + 2 * _GAP) - _GAP)
     ax.set_ylim(0.45 - rows * (1 + _HEAD) + _HEAD, 0.5 + _HEAD)
     ax.set_axis_off()

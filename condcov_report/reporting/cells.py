@@ -57,6 +57,8 @@ def _pads(cells: list[str]) -> list[float]:
         after = cell[numeral.start(1) :]
         return sum(0.5 if c == "." else 1.6 if c == "%" else 0.6 if c > "×" else 1 for c in after)
 
+    if any(" (" in cell for cell in cells):
+        return [0] * len(cells)  # Estimates with intervals stand flush right.
     tails = [tail(cell) for cell in cells]
     return [round(max(tails) - width, 1) for width in tails]
 
@@ -83,7 +85,7 @@ def widths_of(columns: list[Column]) -> tuple[float, list[float]]:
     share = min(1.0, max(spare, 0) / lacking) if lacking > 0 else 0.0
     widths = [a + share * (b - a) for a, b in zip(least, wanted, strict=True)]
     total = sum(widths)
-    return min(1.0, max(1.2 * total / _LINE, 0.6)), [width / total for width in widths]
+    return min(0.99, max(1.2 * total / _LINE, 0.6)), [width / total for width in widths]
 
 
 @lru_cache(maxsize=64)  # The screen's page and the printed one ask for the same.

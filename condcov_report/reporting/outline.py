@@ -79,7 +79,9 @@ def _users_text(models: Mapping[str, Any]) -> list[str]:
 
 def _names_its_model(title: str, label: str | None) -> bool:
     """Whether a title ends as its model's label does: "along age", or "directions"."""
-    return label is not None and " ".join(label.lower().split()[-2:]) in title.lower()
+    return label is not None and "".join(label.lower().split()[-2:]) in title.lower().replace(
+        " ", ""
+    )
 
 
 def _chapters(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Chapter]:

@@ -93,6 +93,8 @@ def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
         if cost <= lines or not _urgency(entry):
             shown.append(entry)
             lines -= cost
+    # What holds for the whole report comes first, lest it be read as the last model's.
+    others.sort(key=lambda entry: entry.finding.question != "sure" or bool(entry.parts[0].model))
     return [entry for entry in (*others, *cautions) if entry in shown]
 
 

@@ -105,7 +105,8 @@ def overview(model: Any, *, curves: bool) -> Iterator[Block]:
             figures.explained(model) + figures.matrix(model),
             f"How the predictors' means move with {y}",
             "First the diagonal of Σ as a share of each predictor's variance, with 95% intervals."
-            f"{_cut(model, figures.MAX_SHARES)} Then Σ for predictors of unit variance: red marks "
+            f"{_cut(model, figures.MAX_SHARES) * (model.band_ is not None)} Then Σ for "
+            "predictors of unit variance: red marks "
             f"two whose means move the same way with {y}, and blue opposite ways."
             f"{_cut(model, figures.MAX_CELLS, which)}",
             f"Dot chart of shares of variance and heat map of the estimate, led by {leading}.",

@@ -11,7 +11,6 @@ from ..wording import capital, count, lead, listing, name, names, percent, value
 
 _ROWS = 16
 _ROLES = {
-    "index": "The index is {}.",
     "groups": "The grouping is {}.",
     "time": "The time is {}.",
     "cluster": "The clusters are those of {}.",
@@ -38,6 +37,9 @@ def build_all(results: Mapping[str, Any], labels: Mapping[str, str]) -> list[Sec
         f"{lead(listing(labels[key] for key in keys) + ':')} {text}" if len(overviews) > 1 else text
         for text, keys in overviews.items()
     ]
+    indexes = dict.fromkeys(d.roles["index"].name for d in fitted.values() if "index" in d.roles)
+    if indexes and len(blocks) == 1:  # Otherwise the models' labels name it.
+        blocks = [f"{blocks[0]} The index is {names(indexes)}."]
     tables: list[Block] = []
     for keys in groups:
         suffix = f" of {names(keys, 3)}" if len(groups) > 1 else ""
@@ -75,7 +77,8 @@ def _overview(data: Any) -> str:
         f"There {verb} {count(len(data.terms), 'predictor')}{lagged_in}{coded}. "
     )
     for role, column in _given(data).roles.items():
-        text += _ROLES.get(role.partition(":")[0], "").format(name(column.name)) + " "
+        if sentence := _ROLES.get(role.partition(":")[0]):
+            text += f"{sentence.format(name(column.name))} "
     text += (
         f"All {n:,} rows were used."
         if n == data.n_given

@@ -16,6 +16,7 @@ _NAMED, _MANY_COLUMNS = 4, 40
 _LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
 _STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
 _ENTANGLED = 0.7  # With this correlation, holding one score halves the variance of another.
+_WHOLE = 0.995  # A change of probability that would be rounded to 100 points.
 _VAGUE = 1.0  # An interval this wide spans half of all that a standardised loading can be.
 
 
@@ -148,7 +149,8 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         return f"{span}, the change in {mean} is not clear: {size}."
     start, end = ends(response, row)
     verb = "rises" if row["estimate"] > 0 else "falls"
-    return f"{span}, {mean} {verb} from {start} to {end}, a change of {size}."
+    whole = response.is_probability and min(abs(row["conf_low"]), abs(row["conf_high"])) >= _WHOLE
+    return f"{span}, {mean} {verb} from {start} to {end}{f', a change of {size}' * (not whole)}."
 
 
 def ends(response: Response, row: Any) -> list[str]:
@@ -166,11 +168,13 @@ def change(response: Response, row: Any, *, spelt: bool = False) -> str:
     decimals = int(np.abs(values).max() < 0.1)
     # No estimate of a probability is certain, so none is rounded to a whole change.
     point, low, high = (
-        (">99" if v > 0 else "<−99") if abs(v) >= 0.995 else fixed(100 * v, decimals)
+        (">99" if v > 0 else "<−99") if abs(v) >= _WHOLE else fixed(100 * v, decimals)
         for v in values
     )
     unit, level = (" percentage points", "95% interval ") if spelt else ("", "")
-    return f"{point}{unit} ({level}{low} to {high})" if low != high else f"{point}{unit}"
+    return (
+        f"{point}{unit} ({level}{low} to {high})" if low != high or decimals else f"{point}{unit}"
+    )
 
 
 def _level(response: Response, row: Any, spelt: bool) -> str:
