@@ -40,6 +40,13 @@ class Combination(NamedTuple):
         return table.assign(band_low=self.values - reach, band_high=self.values + reach)
 
 
+def joined(parts: list[Combination]) -> Combination:
+    """The estimates one after another, with their standard errors but not their covariances."""
+    values, errors, df = zip(*parts, strict=True)
+    sizes = np.concatenate([np.linalg.norm(each, axis=1, keepdims=True) for each in errors])
+    return Combination(np.concatenate(values), sizes, np.concatenate(df))
+
+
 def selected_coefficient(
     fit: StructureFit, place: int, index: np.ndarray, weights: np.ndarray | None = None
 ) -> Combination:

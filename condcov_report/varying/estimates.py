@@ -17,6 +17,7 @@ from .combinations import (
     BAND_COLUMNS,
     Combination,
     grid,
+    joined,
     linear_part,
     own_effect,
     selected_coefficient,
@@ -78,12 +79,10 @@ class VaryingEstimates(Estimator):
         """
         check_option("conf_level", conf_level, PROBABILITY)
         index, names, parts = self._points(at)[0], column_names(self.data_), []
-        whole = grid(self.specification_.index)
+        whole, unselected = grid(self.specification_.index), self._unselected()
         for place in self._curved():
-            curve = self._coefficient(place, whole, self._unselected()[place])
-            shown = (
-                curve if at is None else self._coefficient(place, index, self._unselected()[place])
-            )
+            curve = self._coefficient(place, whole, unselected[place])
+            shown = curve if at is None else self._coefficient(place, index, unselected[place])
             parts.append(shown.banded(curve, conf_level).assign(term=names[place], index=index))
         return stacked(parts, ["term", "index", *BAND_COLUMNS])
 
@@ -111,11 +110,8 @@ class VaryingEstimates(Estimator):
         """
         check_is_fitted(self)
         check_option("conf_level", conf_level, PROBABILITY)
-        spec, selected, names = (
-            self.specification_,
-            self.solution_.selected,
-            column_names(self.data_),
-        )
+        spec, selected = self.specification_, self.solution_.selected
+        names = column_names(self.data_)
         bent = {names[place]: place for place in sorted(selected.bends)}
         if at is not None:
             check_option("at", at, dict)
@@ -138,7 +134,7 @@ class VaryingEstimates(Estimator):
         """
         check_option("conf_level", conf_level, PROBABILITY)
         verdicts, index, found = self._column_verdicts(), *self._tidy_rows(at)
-        table = pd.concat([one.table(conf_level) for one, _ in found], ignore_index=True)
+        table = joined([one for one, _ in found]).table(conf_level)
         if at is not None:
             table.insert(0, "index", np.tile(index, len(verdicts)))
         table.insert(0, "term", np.repeat(np.array(column_names(self.data_), object), len(index)))
