@@ -49,8 +49,13 @@ def matrix(model: Any, *, most: int = MAX_CELLS) -> list[Panel]:
 
     def draw(ax: "Axes") -> None:
         marks.heat_map(ax, scaled, label="Scaled covariance", limit=limit)
-        marks.name_rows(ax, names, 14)
-        marks.name_columns(ax, names, 14)
+        # Numbers stand for the columns, which leaves the rows room for whole names.
+        numbers = [str(k) for k in range(1, len(names) + 1)]
+        short = marks.labels(names, 20)
+        marks.name_rows(ax, map("{} ({})".format, short, numbers), 26)
+        step = 1 + len(names) // 9
+        ax.set_xticks(range(0, len(names), step), numbers[::step])
+        ax.tick_params(axis="x", length=0)
         if len(shown) <= 4:
             for (i, j), value in np.ndenumerate(scaled):
                 colour = "w" if abs(value) > 0.6 * limit else "k"
@@ -58,7 +63,7 @@ def matrix(model: Any, *, most: int = MAX_CELLS) -> list[Panel]:
 
     if len(shown) > MAX_CELLS:
         return [Panel(draw, LARGE, 3.8, "the matrix")]
-    return [Panel(draw, MEDIUM, 2.4 if len(shown) <= 6 else 2.8, "the matrix")]
+    return [Panel(draw, MEDIUM, max(marks.rows_height(len(shown)), 1.9), "the matrix")]
 
 
 def explained(model: Any, *, most: int = MAX_SHARES) -> list[Panel]:

@@ -18,8 +18,8 @@ from .style import BLUE, GREY, INK, LIGHT, PALETTE, VERMILION
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_LINKS, MAX_LOADINGS, MAX_DRAWN, MAX_CLASSES, BINS = 4, 14, 3, len(PALETTE), 10
-_MARKERS = "osD"
+MAX_DIRECTIONS, MAX_LOADINGS, MAX_BANDS, MAX_CLASSES, BINS = 4, 14, 3, len(PALETTE), 10
+_MARKERS = "osD^"
 _DASHES = ("-", "--", "-.", ":")
 ERRORS = {"rmse": "root mean square error", "log loss": "log loss", "deviance": "mean deviance"}
 
@@ -46,7 +46,7 @@ def link(model: Any) -> list[Panel]:
             marks.percent_ticks(ax.yaxis)
         ax.set_xlabel(f"Direction {j + 1} (SD)")
 
-    count = min(model.n_components_, MAX_LINKS)
+    count = min(model.n_components_, MAX_DIRECTIONS)
     size = (SMALL, 2.0) if count == 3 and not response.classes else (MEDIUM, 2.2)
     return [Panel(partial(draw, j), *size, f"direction {j + 1}") for j in range(count)]
 
@@ -88,7 +88,7 @@ def _draw_classes(ax: "Axes", model: Any, curve: pd.DataFrame) -> None:
     levels = [model.data_.levels[code] for code in largest_groups(model.data_, MAX_CLASSES)]
     for k, level in enumerate(levels):
         own = curve[curve["class"] == level]
-        if len(levels) <= MAX_DRAWN:
+        if len(levels) <= MAX_BANDS:
             marks.band(ax, own["score"], own["band_low"], own["band_high"], color=PALETTE[k])
         ax.plot(own["score"], own["estimate"], _DASHES[k % len(_DASHES)], color=PALETTE[k])
     marks.legend_above(ax, ax.lines, levels)
@@ -96,8 +96,8 @@ def _draw_classes(ax: "Axes", model: Any, curve: pd.DataFrame) -> None:
 
 
 def loadings(model: Any, *, most: int = MAX_LOADINGS) -> list[Panel]:
-    """The largest standardised loadings of the first three directions, with 95% intervals."""
-    table, count = model.tidy(standardized=True), min(model.n_components_, MAX_DRAWN)
+    """The largest standardised loadings of the first four directions, with 95% intervals."""
+    table, count = model.tidy(standardized=True), min(model.n_components_, MAX_DIRECTIONS)
     if not count:
         return []
     table = table[table["direction"] <= count]
@@ -116,14 +116,14 @@ def loadings(model: Any, *, most: int = MAX_LOADINGS) -> list[Panel]:
                 [part["conf_low"], part["conf_high"], np.full(len(rows), np.nan)]
             )
             ax.plot(ends.ravel(), rows.repeat(3), color=PALETTE[j], lw=1, solid_capstyle="butt")
-            look: dict[str, Any] = {"color": PALETTE[j], "markersize": 4.4 - 0.5 * count}
+            look: dict[str, Any] = {"color": PALETTE[j], "markersize": 4.4 - 0.4 * count}
             points += ax.plot(part["estimate"].replace(0, np.nan), rows, _MARKERS[j], **look)
         marks.name_rows(ax, terms, 22)
         ax.set(xlabel="Standardised loading", xlim=(-1.08, 1.08), xticks=[-1, -0.5, 0, 0.5, 1])
         if count > 1:
-            marks.legend_above(ax, points, [f"Direction {j + 1}" for j in range(count)])
+            marks.legend_above(ax, points, ["Direction 1", *range(2, count + 1)])
 
-    height = marks.rows_height(len(terms)) + 0.2 * (count > 1)
+    height = marks.rows_height(len(terms)) + (0.2 + 0.012 * count * len(terms)) * (count > 1)
     return [Panel(draw, height=max(height, 2.0), label="loadings")]
 
 
@@ -171,6 +171,7 @@ def residuals(model: Any) -> list[Panel]:
     left = response.residuals
     sizes = np.abs(model.standardized_components_[:, data.kept]).max(axis=0, initial=0)
     order = np.argsort(-sizes, kind="stable")[: residual_plots.MAX_COLUMNS]
+    order = order[model.support_[data.kept][order]]
     panels = residual_plots.against_columns(left, {data.columns[j]: data.X[:, j] for j in order})
     if not model.n_components_:
         return panels

@@ -102,7 +102,7 @@ def few_ticks(axis: "Axis", most: int, *, whole: bool = False) -> None:
     from matplotlib.ticker import MaxNLocator  # Panels are planned before matplotlib is loaded.
 
     axis.set_major_locator(
-        MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 - whole)
+        MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
     )
 
 
@@ -113,7 +113,9 @@ def percent_ticks(axis: "Axis") -> None:
 def legend_above(ax: "Axes", handles: Iterable[Any], names: Iterable[object], **style: Any) -> None:
     """A legend over the axes, in as many rows as it takes to show the names whole."""
     shown = labels(names, _LEGEND_LINE - _LEGEND_KEY)
-    columns = max(1, int(_LEGEND_LINE // (max(map(text_width, shown), default=0) + _LEGEND_KEY)))
+    widths = [text_width(label) + _LEGEND_KEY for label in shown] or [1.0]
+    fit = len(widths) if sum(widths) <= _LEGEND_LINE else int(_LEGEND_LINE // max(widths))
+    columns = max(1, fit)
     close = {"columnspacing": 0.9, "handletextpad": 0.3, "borderaxespad": 0, "labelspacing": 0.2}
     place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns, "borderpad": 0.2}
     ax.legend(list(handles), shown, **close, **place, **style)
@@ -127,19 +129,10 @@ def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:
     ax.tick_params(axis="y", length=0)
 
 
-def name_columns(ax: "Axes", names: Iterable[object], most: int = 18) -> None:
-    """Label x = 0, 1, ... with names, which slant when they would touch."""
-    shown = labels(names, most)
-    slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
-    crowded = len(shown) * (1 + max(map(text_width, shown))) > 36
-    ax.set_xticks(range(len(shown)), shown, parse_math=False, **(slant if crowded else {}))
-    ax.tick_params(axis="x", length=0)
-
-
 def heat_map(
     ax: "Axes", values: ArrayLike, *, label: str, signed: bool = True, limit: float | None = None
 ) -> None:
-    """A matrix in colour, with a key on its right. Label it with `name_rows` and `name_columns`."""
+    """A matrix in colour, with a key on its right. Label its rows with `name_rows`."""
     values = np.asarray(values, dtype=float)
     top = limit or float(np.nanmax(np.abs(values), initial=0)) or 1.0
     low, colours = (-top, DIVERGING) if signed else (0, SEQUENTIAL)

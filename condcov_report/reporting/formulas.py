@@ -59,7 +59,10 @@ def _atom(token: str, rest: Iterator[str], upright: bool, small: bool) -> str:
     if command in _UPRIGHT:
         return argument(upright=True)
     if command in _ACCENTS:
-        return re.sub("(</em>)?$", rf"{_ACCENTS[command]}\1", argument(), count=1)
+        letter, accent = argument(), _ACCENTS[command]
+        if letter.isupper() and not letter.isascii():  # Few fonts raise it over a Greek capital.
+            return f'<span class="accent">\xa0{accent}</span>{letter}'
+        return re.sub("(</em>)?$", rf"{accent}\1", letter, count=1)
     if command in ("frac", "dfrac"):
         return f"({_bracketed(argument())}/{_bracketed(argument())}){_THIN}"
     if command == "sqrt":

@@ -90,7 +90,8 @@ def _sections(result: Any, aside: bool) -> Iterator[Section]:
             shown: list[Block] = [*section.blocks, *section.appendix]
             if registry.is_a(result, "ConvergenceDiagnostics"):
                 shown = [block for block in shown if isinstance(block, str)]
-                shown += [finding.text for finding in section.findings if finding.weight != GRAVE]
+                cautions = [f.text for f in section.findings if f.weight != GRAVE]
+                shown += [" ".join(["For this estimate alone:", *cautions])] * bool(cautions)
             grave = [finding for finding in section.findings if finding.weight == GRAVE]
             yield replace(
                 section, blocks=(), appendix=shown, findings=grave, paragraph="", methods=()

@@ -77,15 +77,21 @@ def _urgency(entry: Entry) -> float:
     return start + entry.rank
 
 
+def _one_matter(a: Finding, b: Finding) -> bool:
+    """Whether two cautions, as from two models, have one remedy or open with the same words."""
+    opening, other = (finding.text.partition(" (")[0] for finding in (a, b))
+    return opening == other or (bool(a.action) and a.action == b.action)
+
+
 def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
     cautions = [entry for entry in entries if entry.finding.question == "beware"]
     cautions.sort(key=lambda entry: (-entry.finding.weight, entry.rank))
     others = [entry for entry in entries if entry not in cautions]
-    # Two models' cautions with one remedy are one matter, and get one place.
-    remedies: dict[str, Entry] = {}
-    for entry in cautions:
-        remedies.setdefault(entry.finding.action or entry.finding.text, entry)
-    cautions = list(remedies.values())
+    cautions = [
+        entry
+        for i, entry in enumerate(cautions)
+        if not any(_one_matter(entry.finding, other.finding) for other in cautions[:i])
+    ]
     shown = []
     for entry in sorted([*cautions[:MOST_CAUTIONS], *others], key=_urgency):
         width = text_width(wording.plain(entry.text + (entry.parts[0].label or "")))

@@ -50,7 +50,6 @@ def test_long_labels_stay_inside_the_picture():
     def draw(ax):
         marks.heat_map(ax, np.eye(8), label="Key")
         marks.name_rows(ax, long)
-        marks.name_columns(ax, long)
         ax.set(title="A title much too long for the room that is left for it here")
 
     picture = imread(io.BytesIO(render([Panel(draw, LARGE, 4)], "png", dpi=300)))

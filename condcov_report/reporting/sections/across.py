@@ -62,13 +62,8 @@ def _difference(*sides: tuple[str, Mapping[str, bool], Any]) -> Iterator[Finding
             )
     if not clauses:
         return
-    if reasons:
-        why = f"They do not hold the same things fixed: {', and '.join(reasons)}."
-    elif any("index" in model.data_.roles for _, _, model in sides):
-        why = (
-            "The predictors are the same but the form is not: a term can stand in for a bend or an "
-            "interaction that only the other model fits, and weak evidence can fall either way."
-        )
-    else:
-        why = "Their tests differ, and weak evidence can fall either way."
+    why = "The two differ in form and in how much evidence they ask for"
+    why += (
+        f", and {', and '.join(reasons)}." if reasons else ", so a weak case can fall either way."
+    )
     yield Finding("matters", f"{lead('Where they differ:')} {', and '.join(clauses)}. {why}")

@@ -57,7 +57,7 @@ def _link(model: Any) -> Figure:
     caption = f"{'Lines are' if response.classes else 'The line is'} {mean}"
     caption += " at the median offset" * response.has_offset
     caption += ", with the other scores at their medians" * (d > 1) + "."
-    if not response.classes or len(model.classes_) <= figures.MAX_DRAWN:
+    if not response.classes or len(model.classes_) <= figures.MAX_BANDS:
         caption += " A band holds its whole curve with 95% confidence, given the directions."
     adjusted = ", adjusted likewise" * (d > 1 or response.has_offset)
     if response.family == "gaussian":
@@ -114,8 +114,8 @@ def _loadings(model: Any, loadings: pd.DataFrame, directions: pd.DataFrame) -> I
         yield Figure(figures.profile(model), "Standardised loadings", caption, alt, headline=True)
         return
     caption += "." if model.sparse_ else ", with its 95% interval."
-    if model.n_components_ > figures.MAX_DRAWN:
-        caption += " The first three directions are drawn."
+    if model.n_components_ > figures.MAX_DIRECTIONS:
+        caption += " The first four directions are drawn."
     if loadings["term"].nunique() > figures.MAX_LOADINGS:
         caption += f" The {figures.MAX_LOADINGS} largest are shown."
     yield Figure(figures.loadings(model), "Standardised loadings", caption, alt, headline=True)

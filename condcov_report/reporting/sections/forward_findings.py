@@ -11,7 +11,7 @@ from ..document import MINOR, ORDINARY, Finding
 from ..wording import alike, capital, count, estimate, fixed, listing, name, names, percent
 from .direction_findings import outlying_row
 
-_ORDINALS = ("first", "second", "third")
+_ORDINALS = ("first", "second", "third", "fourth")
 _NAMED, _MANY_COLUMNS = 4, 40
 _LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
 _STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
@@ -36,6 +36,8 @@ def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
         opening = f"The one predictor of {y} is {name(data.columns[0])}."
     elif model.n_components == "auto":
         opening = f"{y} depends on the predictors through {count(d, 'direction')}, {sums}."
+        if 1 < d < data.p and tables["dimension_path"]["chosen"].iloc[-1]:
+            opening += " No more were tried."
     else:
         opening = (
             f"{capital(count(d, 'direction'))} in the predictors, {sums}, "
@@ -136,7 +138,10 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     mean += " at the median offset" * response.has_offset
     of = name(model.data_.columns[0]) if model.data_.p == 1 else "this direction"
     span = f"From the 10th to the 90th percentile of {of}"
-    span += ", with the others at their medians" * (j == 0 < model.n_components_ - 1)
+    span += ", with the others at their medians" * (model.n_components_ > 1)
+    if j:
+        span = "From its 10th to its 90th percentile"
+        mean = "the mean" if response.family == "gaussian" and not response.has_offset else mean
     size = change(response, row, spelt=True)
     if row["moves"] == "spread":
         y = name(response.name)

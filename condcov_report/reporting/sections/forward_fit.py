@@ -10,7 +10,7 @@ from ...plotting import forward as figures
 from ...plotting.outcome import Response
 from ...plotting.residuals import MAX_COLUMNS
 from ...plotting.response import largest_groups
-from ..document import Block, Figure, Finding, Section, Table
+from ..document import MINOR, Block, Figure, Finding, Section, Table
 from ..wording import capital, fixed, name, percent
 from . import prediction
 
@@ -27,7 +27,7 @@ _FOLDS = {
 }
 _Z = 1.96
 _CLASSES = 8
-_NOTABLE = 0.03  # A share of the held-out error, by which one more direction is worth a look.
+_NOTABLE = 0.05  # A share of the held-out error, by which one more direction is worth a look.
 
 
 def build(model: Any, tables: dict[str, pd.DataFrame]) -> Section:
@@ -64,7 +64,7 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
         errors[d],
         errors[-1],
         measure=_measure(response, table),
-        rival=_RIVALS[response.family],
+        rival=_RIVALS[response.family] + " on all the candidates" * model.sparse_,
         rows=rows,
         baseline=errors[0] if d else None,
         clear=abs(gain) > _Z * ours["gain_std_error"],
@@ -94,6 +94,7 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
             f"One more direction predicts {rows} better, though the likelihood did not "
             "call for it.",
             f"If prediction is the aim, set {name('n_components')} to {d + 1}.",
+            MINOR,
         )
 
 
@@ -140,11 +141,9 @@ def _residuals(model: Any, response: Response) -> Iterator[Block]:
         "binomial": "Observed less fitted probabilities",
         "poisson": "Pearson residuals",
     }[response.family]
-    which = (
-        f"the {MAX_COLUMNS} weightiest predictors"
-        if model.data_.p > MAX_COLUMNS
-        else "each predictor"
-    )
+    which = "each selected predictor" if model.sparse_ else "each predictor"
+    if model.support_.sum() > MAX_COLUMNS:
+        which = f"each of the {MAX_COLUMNS} weightiest predictors"
     yield Figure(
         figures.residuals(model),
         "Residuals",

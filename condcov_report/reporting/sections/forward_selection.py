@@ -38,13 +38,13 @@ def build(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Section]:
             f"to {y} through those that are kept."
         )
         text += " The directions above use them all." * bool(model.n_components_)
-        caption += (
-            " The last p-value is from the step at which a predictor went or, if it stayed, from "
-            "the final model, and does not allow for the selection."
-        )
         columns["outcome"] = "Outcome"
         if not table["selected"].all():
             columns |= {"step": "Step", "last": "Last p-value"}
+            caption += (
+                " The last p-value is from the step at which a predictor went or, if it stayed, "
+                "from the final model, and does not allow for the selection."
+            )
     if not model.n_components_:
         caption += " Without a direction, the tests are of the linear model's slopes."
     formats: dict[str, Any] = {"outcome": "verdict", "step": "integer", "last": "p"}
