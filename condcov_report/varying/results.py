@@ -18,6 +18,7 @@ from .estimates import VaryingEstimates
 from .influence import influential_rows
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, index_values, term_names
 from .intervals import noise_about, prediction_table
+from .unselected import term_tests
 
 if TYPE_CHECKING:
     from .fitting import Settings
@@ -69,8 +70,8 @@ class VaryingResults(VaryingEstimates):
                 "source": np.where(self.specification_.fixed == FREE, source, "fixed"),
                 "margin": np.fmin.reduce(rivals, axis=1),
                 **{f"margin_{name}": fit.scores[:, v] for v, name in enumerate(VERDICTS)},
-                "p_zero": self._shapes.tests[:, 0, 2],
-                "p_constant": self._shapes.tests[:, 1, 2],
+                "p_zero": self._tests[:, 0, 2],
+                "p_constant": self._tests[:, 1, 2],
                 "bandwidth": fit.selected.bandwidths,
                 "kernel": fit.selected.kernels,
                 "probability": fit.probabilities[terms, fit.verdicts],
@@ -148,7 +149,7 @@ class VaryingResults(VaryingEstimates):
         A term that only bends is constant. After screening, terms that were screened out have no
         tests, and the other p-values are multiplied by the number of terms, to allow for it.
         """
-        found = self._shapes.tests
+        found = self._tests
         tests = pd.DataFrame(found.reshape(-1, 3), columns=["statistic", "df", "p_value"])
         tests.insert(0, "term", np.repeat(np.array(term_names(self.data_), object), 2))
         tests.insert(1, "hypothesis", ["zero", "constant"] * len(found))
@@ -227,6 +228,10 @@ class VaryingResults(VaryingEstimates):
                 "chosen": np.arange(len(bic)) == self.solution_.chosen,
             }
         )
+
+    @lazy
+    def _tests(self) -> np.ndarray:
+        return term_tests(self._averages, self._shapes)
 
     @lazy
     def _noise(self) -> Noise:

@@ -98,19 +98,18 @@ class Averages(Unselected):
         super().__init__(spec, kept, size_for_averages)
 
     @cached_property
-    def p_values(self) -> np.ndarray:
-        """(terms,) of the test that all of a term's average effects are zero; NaN if untested."""
+    def tests(self) -> np.ndarray:
+        """(terms, 3) the test that all of a term's average effects are zero; NaN if untested."""
         spec, lines = self.spec, self.expansion.part == LINE
         tested = self.kept[self.kept >= spec.data.intercept]
-        p_values = np.full(len(spec.terms), np.nan)
-        masks = [(self.expansion.of(spec.terms[term]) & lines, 0.0) for term in tested]
-        p_values[tested] = self.test(masks)[:, 2]
-        return p_values
+        tests = np.full((len(spec.terms), 3), np.nan)
+        tests[tested] = self.test([(self.expansion.of(spec.terms[t]) & lines, 0.0) for t in tested])
+        return tests
 
     @cached_property
     def adjusted(self) -> np.ndarray:
-        """The same after Holm's correction. Terms that were screened out count as tests too."""
-        return holm(self.p_values, len(self.spec.terms) - len(self.kept))
+        """(terms,) their p-values after Holm's correction, which counts screened-out terms too."""
+        return holm(self.tests[:, 2], len(self.spec.terms) - len(self.kept))
 
 
 class Shapes(Unselected):
@@ -134,10 +133,25 @@ class Shapes(Unselected):
             hypotheses.append((own & (expansion.part == VARIATION), decay))
         tests = np.full((len(spec.terms), 2, 3), np.nan)
         tests[self.kept] = self.test(hypotheses).reshape(-1, 2, 3)
-        if len(self.kept) < len(spec.terms):  # Bonferroni's correction allows for the screening.
-            searched = ~spec.focus & (np.arange(len(spec.terms)) >= spec.data.intercept)
-            tests[searched, :, 2] = np.minimum(1.0, tests[searched, :, 2] * searched.sum())
         return tests
+
+
+def term_tests(averages: Averages, shapes: Shapes) -> np.ndarray:
+    """(terms, 2, 3) `shapes.tests`, where "zero" is also tested by the average effect.
+
+    That test has more power against a steady effect. The clearer of the two is given, and
+    Bonferroni's correction allows for the choice, and for any screening.
+    """
+    spec, tests = shapes.spec, shapes.tests.copy()
+    both = ~np.isnan(averages.tests[:, 2] + tests[:, 0, 2])
+    clearer = ~(tests[:, 0, 2] <= averages.tests[:, 2]) & ~np.isnan(averages.tests[:, 2])
+    tests[clearer, 0] = averages.tests[clearer]
+    tests[both, 0, 2] *= 2
+    if len(shapes.kept) < len(spec.terms):
+        searched = ~spec.focus & (np.arange(len(spec.terms)) >= spec.data.intercept)
+        tests[searched, :, 2] *= searched.sum()
+    tests[:, :, 2] = tests[:, :, 2].clip(max=1.0)
+    return tests
 
 
 def established_terms(spec: "Specification", kept: np.ndarray) -> np.ndarray:

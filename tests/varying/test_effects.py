@@ -49,6 +49,7 @@ def test_smoking_and_race_matter_for_birth_weight():
     effects = model.effects().set_index("term")
     assert effects.loc["smoke", "conf_low"] < -351 < effects.loc["smoke", "conf_high"] < 0
     assert effects.filter(like="race", axis=0)["p_adjusted"].max() < 0.05
+    assert model.verdicts().set_index("term").loc[["smoke", "factor(race)"], "p_zero"].max() < 0.02
     assert "zero" not in (model.structure_["smoke"], model.structure_["factor(race)"])
     assert effects.loc["ftv", "finding"] == "no clear effect"
     assert effects.loc["ftv", "conf_low"] < 0 < effects.loc["ftv", "conf_high"]
@@ -97,7 +98,7 @@ def test_a_coin_flip_for_each_subject_is_seldom_significant():
 
     def share(**options):
         fits = unselected(Averages, "y ~ flip", map(panel, range(40)), **options)
-        return np.mean([fit.p_values[1] < 0.05 for fit in fits])
+        return np.mean([fit.tests[1, 2] < 0.05 for fit in fits])
 
     assert share(cluster="id") <= 0.1 < 0.25 < share()
 

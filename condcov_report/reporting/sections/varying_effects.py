@@ -55,7 +55,7 @@ def _curves(read: Reading) -> Iterator[Block]:
         caption += f" The last panel is {read.level} itself."
     caption += f" {_BANDS}"
     if flat := [term for term in read.focus if term not in read.with_verdict("varying")]:
-        caption += f" The curve of {names(flat)} is not smoothed towards a constant."
+        caption += f" For {names(flat)}, nothing smooths the curve towards a constant."
     if absorbed := [column for column in columns if read.is_absorbed(column)]:
         caption += (
             f" The absorbed effects leave only the shape of {names(absorbed)}, not its level."
@@ -118,8 +118,7 @@ def _averages(read: Reading) -> Iterator[Block]:
     )
     columns = {"term": "Term", "size": f"{capital(read.measure)} (95% interval)"}
     caption = (
-        f"Averages over the rows, from a fit in which every term may bend and vary with "
-        f"{read.index}, so that no verdict biases them."
+        "Averages over the rows, from a fit that selects nothing, so that no verdict biases them."
     )
     if not read.family.linear:
         frame["marginal"] = pd.Series({c: read.marginal(c) for c in known}, dtype=object)
