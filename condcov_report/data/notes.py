@@ -1,7 +1,6 @@
 """What to tell of the rows that a formula drops, and of the few things that R does otherwise."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -57,10 +56,9 @@ def departures_from_r(
                 yield f"The times in {name!r} count days from 1970 (UTC), where R counts seconds."
     gaps = []
     for part in removed:
-        with suppress(InputError):  # It is in no term, so it need not make sense.
-            absent = frame[part.name].isna() if part.tree is None else part.vector(frame).missing()
-            if (np.asarray(absent) & kept).any():
-                gaps.append(repr(part.name))
+        absent = frame[part.name].isna() if part.tree is None else part.vector(frame).missing()
+        if (np.asarray(absent) & kept).any():
+            gaps.append(repr(part.name))
     if gaps:
         yield (
             f"Rows that lack only {', '.join(gaps[:_NAMED])}{', …' * (len(gaps) > _NAMED)} were "

@@ -120,6 +120,8 @@ def test_a_role_and_the_weights_are_no_predictors(table):
         ("y ~ I(as.Date(k) %in% 2)", "no date with a number"),
         ("y ~ I(round(as.Date(k)) == '1970-01-03')", "no longer a date"),
         ("y ~ factor(as.Date(k) + a)", "times of day"),
+        ("y ~ as.Date(a)", "whole days"),
+        ("y ~ a - log(g)", "needs numbers"),
         ("y ~ 1 * a", "no term"),
         ("y ~ bs(a, d = 4)", "'d' is repeated, or is not one of its arguments"),
         ("y ~ cut(a)", "'breaks' is missing"),

@@ -173,6 +173,13 @@ def _as_logical(x: Vector) -> Vector:
     return Vector("logical", truths(single(x)))
 
 
+def _as_date(x: Vector) -> Vector:
+    values = days(x)
+    if (values % 1 > 0).any():  # R drops a time of day, but keeps the fraction of a number.
+        raise ValueError("it needs whole days. Write as.Date(floor(x))")
+    return Vector("date", values)
+
+
 def _xor(x: Vector, y: Vector) -> Vector:
     left, right = aligned((x, y), [truths(x), truths(y)])
     return Vector("logical", np.abs(left - right))
@@ -236,7 +243,7 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     **bases.FUNCTIONS,
     **factors.FUNCTIONS,
     "I": lambda x: x,
-    "as.Date": lambda x: Vector("date", np.floor(days(x))),
+    "as.Date": _as_date,
     "as.character": lambda x: as_text(x),
     "as.double": _as_numeric,
     "as.integer": _as_integer,

@@ -151,7 +151,7 @@ def as_factor(x: Vector) -> Vector:
         labels = [("FALSE", "TRUE")[int(value)] for value in distinct]
     elif x.kind == "date":
         if (distinct % 1).any():
-            raise ValueError("times of day make no labels. Use as.Date() or as.numeric()")
+            raise ValueError("times of day make no labels. Use floor() or as.numeric()")
         labels = list(distinct.astype("datetime64[D]").astype(str))
     factor = labelled("factor", codes, [columns.label(value) for value in labels])
     respelt = x.kind == "number" and any(map(_shorter_with_exponent, factor.levels))
