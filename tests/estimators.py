@@ -12,6 +12,7 @@ MAKERS = {
     "SIR": ccr.SIR,
     "SAVE": lambda: ccr.SAVE(n_components=1),
     "PHD": lambda: ccr.PHD(n_components=1),
+    "IRE": lambda: ccr.IRE(n_components=1),
     "SparseSIR": ccr.SparseSIR,
     "TimeSeriesSIR": lambda: ccr.TimeSeriesSIR(lags=1, time="u"),
     "Varying": lambda: ccr.VaryingCoefficientRegressor(index="u", n_bootstrap=0),

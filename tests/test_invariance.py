@@ -85,7 +85,7 @@ def test_the_sign_of_the_response(name, seed, n, digits):
     pd.testing.assert_frame_equal(first.bandwidth_path_, second.bandwidth_path_, rtol=1e-10)
 
 
-@pytest.mark.parametrize("name", ["SIR", "SAVE", "PHD"])
+@pytest.mark.parametrize("name", [name for name in MAKERS if MAKERS[name]().takes_weights])
 @quick
 @given(seed=seeds)
 def test_weights_are_repeated_rows(name, seed):

@@ -248,6 +248,10 @@ class Estimator(BaseEstimator):
             if lazy or (name.endswith("_") and not name.startswith("__")):
                 delattr(self, name)
 
+    def __dir__(self) -> list[str]:
+        # scikit-learn's own reads every attribute, and so would compute each lazy result.
+        return list(object.__dir__(self))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True

@@ -19,7 +19,8 @@ from ..multi_index.fitting import most_directions
 from ..multi_index.newton import converge, evaluate
 from ..threads import lazy, serial_blas
 from . import held_out, profiles
-from .solution import Settings, solve
+from .settings import Settings
+from .solution import solve
 
 MIN_ROWS = 8
 _MOST_ELIMINATED = 1000  # Directions times columns. Elimination costs their cube.
@@ -41,7 +42,8 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
         """For each term, the test that the response needs it, given all the others.
 
         A factor is one term. After a sparse fit, only the selected terms are tested, and their
-        p-values are multiplied by the number of terms, which allows for the search.
+        p-values are multiplied by the number of terms, which allows for the search. A dense fit
+        with fewer than two rows a column has the linear model's tests, and with one row none.
         """
         check_is_fitted(self)
         return self._tests.copy()
@@ -77,7 +79,7 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
         """Each term that the fit uses, and whether it is selected: the selected ones first.
 
         These are the terms that a sparse fit chose, or else those that `eliminate()` keeps. A dense
-        fit to nearly as many columns as rows cannot tell the terms apart, and selects them all.
+        fit to as many columns as rows cannot tell the terms apart, and selects them all.
         `p_value` is the term's test given all the others.
         """
         tests = self.predictor_tests()[["term", "p_value"]]
@@ -94,8 +96,8 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
 
         `share` is its share of the fit's squared slopes, and `moves` says whether more of that is
         in the "mean" or the "spread". `anchor` is the column on which it alone has a loading.
-        `estimate` is the change in the mean from the score's 10% point to its 90% point, with the
-        other scores at their medians. Its interval takes the directions as given.
+        `estimate` is the change in the mean from the score's 10% point to its 90% point, given that
+        the other scores are at their medians. Its interval takes the directions as given.
         """
         check_is_fitted(self)
         loadings, columns, parts = self.solution_.loadings, self._fitted_columns, []
@@ -224,8 +226,10 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
                 "more than the predictors (n_features) that are not collinear."
             )
         self.sparse_, self.spread_ = solution.columns is not None, len(fitted.model.parts) > 1
+        self.refined_ = fitted.stage.scoring is None
         self._set_loadings(self._spread_out(solution.loadings.estimates, 0.0))
         self.support_ = data.widen(self._spread_out(np.ones(len(self._fitted_columns)), 0.0)) > 0
+        self._warn_of_separation()
 
     def _settings(self) -> Settings:
         return Settings(
@@ -244,6 +248,7 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
             "variance": self.variance_.kind,
             "sparse": self.sparse_,
             "spread": self.spread_,
+            "refined": self.refined_,
             "df": self.solution_.link.fitted.stage.fit.df,
             "measure": ours["measure"],
             "cv_error": ours["cv_error"],
@@ -298,19 +303,19 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
 
     @lazy
     def _errors(self) -> np.ndarray:  # type: ignore[override]
-        if self.sparse_ or not self.n_components_:
+        if not self._has_intervals:
             return np.full(self._loadings.shape, np.nan)
         self._check_data()
         return self.solution_.loadings.std_errors
 
     def _loading_df(self) -> np.ndarray | None:
-        if self.sparse_ or not self.n_components_:
+        if not self._has_intervals:
             return None
         with serial_blas():
             return self.solution_.loadings.df.ravel()
 
     @lazy
-    def _coefficients(self) -> term_tests.Coefficients:
+    def _coefficients(self) -> term_tests.Coefficients | None:
         self._check_data()
         return term_tests.coefficients_of(self.solution_.loadings)
 
@@ -330,7 +335,13 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
     def _can_eliminate(self) -> bool:
         columns = len(self._fitted_columns)
         small = columns * max(self.n_components_, 1) <= _MOST_ELIMINATED
-        return small and (self.sparse_ or 2 * columns <= self.variance_.size)
+        return small and self._coefficients is not None
+
+    @property
+    def _has_intervals(self) -> bool:
+        """Not after a selection, nor with so few rows that the ridge decides the loadings."""
+        wide = self.solution_.link.fitted.prepared.wide
+        return self.n_components_ > 0 and not self.sparse_ and not wide
 
     @property
     def _fitted_columns(self) -> list[str]:
@@ -357,13 +368,18 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
         check_is_fitted(self)
         self.data_.check_unchanged()
 
-    def _warn_of_separation(self, outcome: Outcome) -> None:
-        classes = self.solution_.link.rows.likelihood.classes
-        if classes is None or not self.n_components_ or outcome.offset is not None:
+    def _warn_of_separation(self) -> None:
+        link = self.solution_.link
+        classes = link.fitted.rows.likelihood.classes
+        if classes is None or not self.n_components_:
             return
-        eta = self.solution_.link.eta(self.solution_.own_scores(self.data_.X))[0]
-        if eta[classes == 0].max() < eta[classes == 1].min():
+        eta = link.eta(self.solution_.own_scores(self.data_.X))
+        if len(eta) == 1:
+            apart = eta[0, classes == 0].max() < eta[0, classes == 1].min()
+        else:
+            apart = (eta.argmax(axis=0) == classes).all()
+        if apart:
             self._warn(
-                "The predictors separate the two outcomes completely. The estimates are finite "
-                "because they are shrunk, but the data set no upper limit on the link's steepness."
+                "The predictors separate the outcomes completely. The estimates are finite because "
+                "they are shrunk, but the data set no upper limit on the link's steepness."
             )

@@ -95,8 +95,6 @@ class DirectionClassifier(ClassifierMixin, ForwardModel):
         outcome = BINOMIAL.outcome(data) if len(values) == 2 else None
         self.family_ = "multinomial" if outcome is None else outcome.family.name
         self._fit_directions(data, outcome)
-        if outcome is not None:
-            self._warn_of_separation(outcome)
 
     def _chances(self, scores: np.ndarray) -> np.ndarray:
         chances = self.solution_.link.mean(scores).T

@@ -11,13 +11,14 @@ import pandas as pd
 from ..data import ModelData
 from ..engine.families import Outcome
 from ..engine.variances import Variance
-from ..multi_index.fitting import Fitted
+from ..multi_index.fitting import Fitted, every_stage
 from ..multi_index.likelihoods import LocationScale, Multinomial
 from ..multi_index.linear import linear_model
 from ..multi_index.link import fit_link
 from ..multi_index.sample import SEARCH_ROWS, Prepared, prepare
-from ..multi_index.search import run
-from .solution import Settings, dense_or_sparse, scores_on
+from .settings import Settings
+from .solution import scores_on
+from .sparse import dense_or_sparse
 
 FOLDS = 5
 _LEAST_TRAINING_ROWS = 6
@@ -87,7 +88,7 @@ def _predictors(
     dense = prepare(data, outcome, variance)
     prepared, columns = dense_or_sparse(dense, data, outcome, settings)
     found = []
-    for stage in run(prepared.search, min(most, prepared.search.problem.p), fixed=True):
+    for stage in every_stage(prepared, min(most, prepared.search.problem.p), fixed=True):
         link = fit_link(Fitted(prepared, stage))
         found.append(link.eta(scores_on(link, new, columns)))
     found += found[-1:] * (most + 1 - len(found))
@@ -95,10 +96,12 @@ def _predictors(
 
 
 def _linear(dense: Prepared, new: np.ndarray) -> np.ndarray:
-    rows, scales = dense.rows, dense.search.scales
+    rows, scales = dense.rows, dense.search.response.scales
     if scales:
         rows = replace(rows, likelihood=LocationScale(scales[0](dense.y)))
-    model = linear_model(rows, dense.linear_ridge)
+    # Without a ridge, a logistic model is no fair rival: a class that it separates ruins it.
+    shrunk = dense.wide or dense.class_shares is not None
+    model = linear_model(rows, dense.scoring.ridge * shrunk)
     eta = model.eta(model.at(model.directions @ rows.components.of(new)))
     return scales[0].inverse(eta) if scales else eta
 

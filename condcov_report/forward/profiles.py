@@ -1,9 +1,12 @@
 """The link as tables: along each direction with the other scores held, or at any scores."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from ..base import tube_quantile, wald_table
+from ..engine.families import BINOMIAL
 from .solution import Solution
 
 POINTS = 60
@@ -42,19 +45,21 @@ def link_at(
 
 
 def along(solution: Solution, own: np.ndarray, j: int, levels: np.ndarray) -> np.ndarray:
-    """The fit's own scores at these quantiles of direction j, with the others at their medians.
+    """The fit's own scores along direction j, with the other scores at their medians.
 
-    With more than two levels, the points are evenly spaced between the first and the last.
+    The points are evenly spaced between the first and the last of these quantiles of the score,
+    given the others. Correlated scores would otherwise lead out of the data.
     """
-    mapping = solution.loadings.mapping
+    mapping, weights = solution.loadings.mapping, solution.link.fitted.variance.weights
     reported = own @ mapping.T
-    weights = solution.link.fitted.variance.weights
-    quantile = {"method": "inverted_cdf", "weights": weights}
-    points = np.tile(np.quantile(reported, 0.5, axis=0, **quantile), (len(levels), 1))  # type: ignore[call-overload]
-    ends = np.quantile(reported[:, j], levels[[0, -1]], **quantile)  # type: ignore[call-overload]
-    if ends[0] == ends[1]:
-        ends = np.array([reported[:, j].min(), reported[:, j].max()])
-    points[:, j] = np.linspace(ends[0], ends[1], len(levels))
+    quantile = partial(np.quantile, axis=0, method="inverted_cdf", weights=weights)
+    medians = quantile(reported, 0.5)
+    precision = np.linalg.pinv(np.atleast_2d(np.cov(reported.T, aweights=weights, bias=True)))
+    given = medians[j] + (reported - medians) @ precision[j] / precision[j, j]
+    low, high = quantile(given, levels[[0, -1]]).clip(reported[:, j].min(), reported[:, j].max())
+    points = np.tile(medians, (len(levels), 1))
+    low, high = (low, high) if low < high else (given.min(), given.max())
+    points[:, j] = np.linspace(low, high, len(levels))
     return np.linalg.solve(mapping, points.T).T
 
 
@@ -72,4 +77,6 @@ def change(
     std_error = np.linalg.norm(spread[:, 1] - spread[:, 0], axis=1)
     wald = wald_table(means[:, 1] - means[:, 0], std_error, conf_level, link.fitted.variance.df)
     del wald["p_value"]  # The direction was chosen to make this change large.
+    if link.family is BINOMIAL:
+        wald |= {end: wald[end].clip(-1.0, 1.0) for end in ("conf_low", "conf_high")}
     return pd.DataFrame({"mean_low": means[:, 0], "mean_high": means[:, 1]} | wald)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..base import check_option, declares_options, wald_table
@@ -55,6 +54,8 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
     family_, variance_ : the family's name, and what was taken to be independent.
     response_scale_ : "raw" or "normal scores": the scale on which the directions were fitted.
         Predictions are of the response's own mean on either.
+    refined_ : False where the directions are left as inverse regression with a ridge gives them:
+        with fewer than three rows a column, or with classes that are nearly separated.
     spread_ : whether the noise's spread moves with the scores.
     sparse_, support_ : whether columns were selected, and (p,) True for those that the fit uses.
     fitted_values_, residuals_ : (n,) arrays for the rows that were used, on the mean's scale.
@@ -117,6 +118,8 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over the rows that have a prediction."""
+        from sklearn.metrics import r2_score
+
         predicted, y = self.predict(X, y), np.ravel(y)
         if self._outcome is not None and self._outcome.labels:
             y = pd.Series(y).map(_label).to_numpy() == self._outcome.labels[1]
@@ -170,7 +173,6 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
         self._fit_directions(data, outcome)
         scale = self.solution_.link.fitted.stage.scale
         self.response_scale_ = "raw" if scale is None else scale.name
-        self._warn_of_separation(outcome)
 
     def _facts(self) -> dict[str, Any]:
         lags = {} if self.lags is None else {"lags": self.lags_, "season": self.season_}

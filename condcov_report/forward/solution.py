@@ -1,11 +1,8 @@
-"""The fit behind the estimators: dense or sparse, and the same again on each fold."""
+"""The fit behind the estimators: its link, its loadings and its columns."""
 
-import warnings
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
 
 from ..data import ModelData
 from ..data.moments import project
@@ -14,22 +11,10 @@ from ..engine.variances import Variance
 from ..multi_index.fitting import choose, most_directions
 from ..multi_index.link import Link, fit_link
 from ..multi_index.loadings import Loadings
-from ..multi_index.sample import Prepared, prepare
+from ..multi_index.sample import prepare
 from ..multi_index.search import Stage
-
-# A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
-_ROWS_A_COLUMN = 4
-# With no more columns than this, the tests of terms select better than a search can.
-_LEAST_SPARSE_COLUMNS, _LEAST_SPARSE_ROWS = 20, 30
-
-
-class Settings(NamedTuple):
-    n_components: int | None  # None leaves it to the data
-    max_components: int | None
-    alpha: float
-    sparse: bool | None
-    rotation: str
-    random_state: int | None
+from .settings import Settings
+from .sparse import dense_or_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,38 +47,3 @@ def solve(
         most = min(settings.n_components, prepared.search.problem.p)
         fitted, stages = choose(prepared, most, None)
     return Solution(fit_link(fitted), Loadings(fitted, settings.rotation), stages, columns)
-
-
-def dense_or_sparse(
-    dense: Prepared, data: ModelData, outcome: Outcome | None, settings: Settings
-) -> tuple[Prepared, np.ndarray | None]:
-    """The columns to go on with: all of them, or those that sparse inverse regression selects.
-
-    Each set is judged by the marginal likelihood of a ridge regression on it, and the selected set
-    pays for the number of sets of its size, as in the extended BIC of Chen and Chen (2008).
-    """
-    size = dense.variance.size
-    wide = data.p > _LEAST_SPARSE_COLUMNS and _LEAST_SPARSE_ROWS <= size < _ROWS_A_COLUMN * data.p
-    if not (wide if settings.sparse is None else settings.sparse):
-        return dense, None
-    selected = _selected(data, dense, settings)
-    if selected.sum() < max(settings.n_components or 0, 1):
-        return dense, None
-    fewer = data.without(dict.fromkeys(np.flatnonzero(~selected).tolist(), "it was not selected"))
-    sparse = prepare(fewer, outcome, dense.variance)
-    terms, kept = len(data.terms), len(fewer.terms)
-    price = 2 * (gammaln(terms + 1) - gammaln(kept + 1) - gammaln(terms - kept + 1))
-    if settings.sparse or sparse.evidence - price > dense.evidence:
-        return sparse, np.flatnonzero(selected)
-    return dense, None
-
-
-def _selected(data: ModelData, dense: Prepared, settings: Settings) -> np.ndarray:
-    from ..reduction.sparse.estimator import SparseSIR
-
-    plain = replace(data, y=dense.y, roles={}, left_out={}, notes=())
-    selector = SparseSIR(random_state=settings.random_state)
-    with warnings.catch_warnings(action="ignore"):
-        if not selector.fit_data(plain).n_components_ and settings.sparse:
-            selector.set_params(n_components=1).fit_data(plain)
-    return selector.support_[data.kept]

@@ -20,6 +20,12 @@ class Components(NamedTuple):
     variances: np.ndarray  # (components,)
     singles: np.ndarray  # (columns, components) each standardised column, in the components
 
+    def leading(self, count: int) -> "Components":
+        kept = slice(count)
+        return self._replace(
+            axes=self.axes[kept], variances=self.variances[kept], singles=self.singles[:, kept]
+        )
+
     def of(self, X: np.ndarray) -> np.ndarray:
         """(components, n) the rows' components."""
         return self.axes @ (X - self.centre).T

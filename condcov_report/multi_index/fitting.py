@@ -7,13 +7,16 @@ import numpy as np
 
 from ..engine.variances import Variance
 from .likelihoods import LocationScale
-from .linear import Slopes, as_direction, linear_model, slopes_of
+from .linear import as_direction, linear_model, slopes_of
 from .model import Model
 from .newton import converge, evaluate
 from .passes import AllRows, finish
 from .sample import Prepared
-from .search import Stage, run
+from .scoring import Slopes, targets_of
+from .search import Stage, polish, run
 from .shapes import gradient_moments
+from .uncertainty import cautious_test
+from .unrefined import akaike, is_nearly_separated, unrefined_stages
 
 MOST_DIRECTIONS = 4  # More can be neither drawn nor, short of very many rows, estimated.
 _MOST_CLASS_DIRECTIONS = 10
@@ -51,7 +54,7 @@ class Fitted:
     @cached_property
     def model(self) -> Model:
         model = self.stage.fit.model
-        if self.prepared.searched is None:
+        if self.prepared.searched is None or self.stage.scoring is not None:
             return model
         return finish(self.rows, model, _FINISHING_STEPS, move=self.d > 0)
 
@@ -74,8 +77,18 @@ class Fitted:
         return np.array(moments) * (self.rows.weights.sum() / fit.problem.n)
 
     @cached_property
+    def honest_scores(self) -> np.ndarray | None:
+        """(d, n) the search's rows' scores as new rows would have them, where that is known."""
+        selection, fit = self.prepared.selection, self.stage.fit
+        if selection is None or self.prepared.searched is not None or not self.d:
+            return None if self.stage.scoring is None else self.stage.scoring.left_out
+        root = np.sqrt(fit.problem.weights)
+        mapping = np.linalg.lstsq((selection.fitted * root).T, (fit.scores * root).T)[0]
+        return fit.scores + mapping.T @ (selection.held_out - selection.fitted)
+
+    @cached_property
     def linear(self) -> Model:
-        return linear_model(self.rows, self.prepared.linear_ridge)
+        return linear_model(self.rows, 0.0)
 
     @cached_property
     def slopes(self) -> Slopes:
@@ -96,19 +109,50 @@ def choose(prepared: Prepared, most: int, alpha: float | None) -> tuple[Fitted, 
     The search asks a high price of a direction, since it tries many shapes. So where it finds
     none, the linear model is tested too, on all rows and at half of `alpha`.
     """
-    stages = run(prepared.search, most, fixed=alpha is None)
-    paid = alpha is None or len(stages) == 1 or stages[-1].gain > stages[-1].price
-    fitted = Fitted(prepared, stages[-1 if paid else -2])
-    if (
-        alpha is None
-        or fitted.d
-        or not most
-        or fitted.slopes.test(fitted.variance).p_value > alpha / 2
-    ):
+    stages = every_stage(prepared, most, fixed=alpha is None)
+    at = len(stages) - 1 if alpha is None else _most_profitable(stages)
+    if prepared.searched is None:
+        stages[at] = polish(stages[at])
+    fitted = Fitted(prepared, stages[at])
+    if alpha is None or fitted.d or not most or prepared.wide or _linear_p(fitted) > alpha / 2:
         return fitted, stages
     problem = stages[0].fit.problem
     fit = evaluate(problem, as_direction(fitted.linear, problem))
     if prepared.searched is None:  # On a subsample, so weak a direction would be lost again.
         fit = converge(fit, _LINEAR_STEPS)
-    stages = [stages[0], stages[-1]._replace(fit=fit)]
+    stages = [stages[0], stages[-1]._replace(fit=fit, scoring=None)]
     return Fitted(prepared, stages[1]), stages
+
+
+def every_stage(prepared: Prepared, most: int, fixed: bool) -> list[Stage]:
+    """The search's stages, or unrefined ones where forward regression would fit every row."""
+    search, scoring = prepared.search, prepared.scoring
+    if search.problem.crowded:
+        null = run(search, 0, fixed)[0]
+        if search.problem.likelihood.classes is None:
+            # A second direction is beyond so few rows, and is made only on request.
+            first = scoring.targets[0] if null.scale is None else null.scale(search.response.y)
+            targets = targets_of(search.problem, first, most if fixed else 1)
+            scoring = replace(scoring, targets=targets)
+        return unrefined_stages(scoring, null, most)[0]
+    stages = run(search, most, fixed)
+    best = stages[_most_profitable(stages)].fit
+    if prepared.searched is not None or not is_nearly_separated(best):
+        return stages
+    others, least = unrefined_stages(replace(scoring, ridge=search.ridge), stages[0], most)
+    return others + stages[len(others) :] * fixed if least < akaike(best) else stages
+
+
+def _linear_p(null: Fitted) -> float:
+    """The p-value of a linear model against none."""
+    prepared, variance = null.prepared, null.variance
+    if variance.simple and prepared.searched is None and null.rows.likelihood.exchangeable:
+        return prepared.scoring.p_value
+    estimate, robust, model_based = null.slopes
+    return cautious_test(estimate.ravel(), robust, model_based, variance).p_value
+
+
+def _most_profitable(stages: list[Stage]) -> int:
+    """The stage at which the gains exceed the prices by most."""
+    profits = np.cumsum([0.0, *(stage.gain - stage.price for stage in stages[1:])])
+    return int(profits.argmax())

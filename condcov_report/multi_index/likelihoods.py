@@ -42,6 +42,11 @@ class Likelihood(ABC):
     def take(self, rows: np.ndarray | slice) -> Self: ...
 
     @property
+    def exchangeable(self) -> bool:
+        """Whether all rows have the same distribution, if no predictor matters."""
+        return True
+
+    @property
     def classes(self) -> np.ndarray | None:
         """Each row's class from 0, where the response is one of a few."""
         return None
@@ -118,6 +123,10 @@ class Generalised(Likelihood):
     """One of the engine's families, with its trials and offset."""
 
     outcome: Outcome
+
+    @property
+    def exchangeable(self) -> bool:
+        return self.classes is not None and self.outcome.offset is None
 
     @property
     def classes(self) -> np.ndarray | None:

@@ -1,30 +1,19 @@
 """The linear model on the same rows: the peer of every fit, and the test of no direction at all."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import helmert
 
 from ..engine.terms.surface import plane, surface_over
-from ..engine.variances import Test, Variance
+from ..engine.variances import Variance
 from .model import CONSTANT_VARIANCE, Model, Part, Problem
 from .passes import AllRows, finish
+from .scoring import Slopes
 from .shapes import FIRST_VARIANCE, knot_count
 from .uncertainty import Uncertainty
 
 _STEPS = 25  # Of IRLS, which needs about ten where classes are separated.
-
-
-class Slopes(NamedTuple):
-    """A linear model's coefficients of the components: a row for each free linear predictor."""
-
-    estimate: np.ndarray  # (k, p)
-    robust: np.ndarray  # (kp, kp)
-    model_based: np.ndarray
-
-    def test(self, variance: Variance) -> Test:
-        return variance.test(self.estimate.ravel(), self.robust, self.model_based)
 
 
 def linear_model(rows: AllRows, ridge: float) -> Model:

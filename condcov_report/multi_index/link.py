@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from ..data.moments import project
 from ..engine.families import BINOMIAL, GAUSSIAN, Family, Outcome
@@ -18,14 +19,13 @@ from .components import Components
 from .fitting import Fitted
 from .likelihoods import Generalised, LocationScale, Multinomial
 from .model import Model, Problem
-from .newton import Fit, converge, evaluate
+from .newton import converge, evaluate
 from .passes import AllRows, finish
 from .shapes import reshaped
 from .uncertainty import LeftOut, Uncertainty, leave_one_out
 
 _STEPS = 8
 _LEAST_NOISE = 1e-10  # Of the response's variance, so that an exact fit has finite weights.
-_RICHER_ROWS = 20_000  # With more rows than this, the link has twice the search's knots.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,14 @@ class Link:
 
     def eta(self, scores: np.ndarray) -> np.ndarray:
         """(k, n) the linear predictors, without any offset. A Gaussian one has the data's units."""
-        return self._in_units(_eta(self.model, scores))
+        eta, likelihood = self._in_units(_eta(self.model, scores)), self.rows.likelihood
+        shares = self.fitted.prepared.class_shares
+        if shares is None:
+            return eta
+        # No sample of n rows can show that a class has no chance: Laplace's rule of succession.
+        chances = softmax(eta if likelihood.coupled else np.vstack([0 * eta, eta]), axis=0)
+        logs = np.log(self.fitted.variance.size * chances + shares[:, None])
+        return logs if likelihood.coupled else logs[1:] - logs[0]
 
     def mean(self, scores: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
         """(k, n) the response's mean, or each class's probability."""
@@ -94,7 +101,7 @@ class Link:
         return float(np.diff(self._in_units(np.arange(2.0)))[0])
 
     def _in_units(self, eta: np.ndarray) -> np.ndarray:
-        scales = self.fitted.prepared.search.scales
+        scales = self.fitted.prepared.search.response.scales
         return scales[0].inverse(eta) if scales else eta
 
     @cached_property
@@ -106,14 +113,16 @@ class Link:
     @cached_property
     def _noise(self) -> Noise:
         fit, eta = self.fitted.stage.fit, _left_out(self.fitted).eta
-        likelihood, weights = fit.problem.likelihood, self.fitted.prepared.search.problem.weights
+        prepared = self.fitted.prepared
+        likelihood, weights = fit.problem.likelihood, prepared.search.problem.weights
         if isinstance(likelihood, Generalised):
             outcome = likelihood.outcome
             eta = eta if outcome.offset is None else eta + outcome.offset
         else:
             assert isinstance(likelihood, LocationScale)
             # A left-out fit moves against the row's own residual, and so would foretell its size.
-            own = _eta(self.fitted.model, (self.fitted.model.directions @ fit.problem.Z).T)
+            exact = self.fitted.honest_scores is not None or prepared.searched is not None
+            own = eta if exact else fit.eta
             outcome, eta = Outcome(GAUSSIAN, likelihood.y - eta[0] + own[0]), own
         return noise_of(outcome, eta[0], np.zeros(len(weights)), weights, list(eta[1:]))
 
@@ -123,25 +132,26 @@ def fit_link(fitted: Fitted) -> Link:
     old, scale, search = fitted.stage.fit, fitted.stage.scale, prepared.search
     if prepared.searched is not None:
         old = evaluate(old.problem, fitted.model)
-    scores, eta = _left_out(fitted).scores if d else old.scores, old.eta
+    scores = _left_out(fitted).scores if d else old.scores
+    eta = old.eta if fitted.honest_scores is None else _left_out(fitted).eta
     likelihood, whole = old.problem.likelihood, fitted.rows.likelihood
     if scale is not None:  # The mean is that of the response itself, by least squares.
-        raw = search.scales[0]
+        raw = search.response.scales[0]
         eta = raw(scale.inverse(eta[0]))[None]
-        likelihood = LocationScale(raw(search.y), floor=_LEAST_NOISE)
-        likelihood = likelihood.rescaled(eta, old.problem.weights, old.df)
+        likelihood = LocationScale(raw(search.response.y), floor=_LEAST_NOISE)
+        likelihood = likelihood.rescaled(eta, old.problem.weights, 1.0)
     problem = Problem(scores, np.ones(d), old.problem.weights, likelihood)
     over_scores = replace(old.model, directions=np.eye(d), loading_variances=np.ones(d))
-    richness = fitted.stage.richness * (1 + (fitted.variance.size > _RICHER_ROWS))
     start = replace(old, model=over_scores, direction_df=0.0)
-    fit = converge(reshaped(start, problem, eta, None, False, richness), _STEPS, move=False)
+    fit = reshaped(start, problem, eta, spread=False, richness=fitted.stage.richness)
+    fit = converge(fit, _STEPS, move=False)
 
     components = Components(np.zeros(d), np.ones(d), np.eye(d), np.ones(d), np.eye(d))
-    if prepared.searched is None:
+    if prepared.searched is None or fitted.stage.scoring is not None:
         rows = AllRows(scores.T, components, problem.weights, fit.problem.likelihood)
         return Link(fitted, rows, fit.model)
     if scale is not None:
-        whole = replace(fit.problem.likelihood, y=search.scales[0](prepared.y))  # type: ignore[type-var]
+        whole = replace(fit.problem.likelihood, y=search.response.scales[0](prepared.y))  # type: ignore[type-var]
     every = project(prepared.rows.X, prepared.rows.components.centre, fitted.axes)
     rows = AllRows(every, components, fitted.rows.weights, whole)
     return Link(fitted, rows, finish(rows, fit.model, 1 if whole.stable else _STEPS, move=False))
@@ -149,7 +159,9 @@ def fit_link(fitted: Fitted) -> Link:
 
 def _left_out(fitted: Fitted) -> LeftOut:
     """At the search's rows. Among many more rows, leaving one out changes nothing."""
-    fit: Fit = fitted.stage.fit
+    fit = fitted.stage.fit
+    if (scores := fitted.honest_scores) is not None:
+        return LeftOut(scores, _eta(fitted.model, scores.T))
     if fitted.prepared.searched is None:
         return leave_one_out(fit, fitted.variance.repeats)
     fit = evaluate(fit.problem, fitted.model)

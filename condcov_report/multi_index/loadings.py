@@ -1,7 +1,9 @@
 """Directions as they are read: rotated within their span, of unit length, and with errors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
@@ -10,6 +12,15 @@ from .fitting import Fitted
 from .uncertainty import Uncertainty
 
 _MOST_SATTERTHWAITE = 20_000  # Rows. With more, a loading's degrees of freedom are the variance's.
+
+
+class DirectionErrors(NamedTuple):
+    """Each direction may be off by some of each of q moves, with these (dq, dq) covariances."""
+
+    tangent: np.ndarray  # (q, p) the moves
+    robust: np.ndarray
+    model_based: np.ndarray
+    df: Callable[[np.ndarray], np.ndarray] | None  # of estimates, from their slopes in the moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +37,24 @@ class Loadings:
     rotation: str
 
     @cached_property
-    def uncertainty(self) -> Uncertainty:
-        return Uncertainty(self.fitted.rows, self.fitted.model, self.fitted.variance)
+    def errors(self) -> DirectionErrors:
+        fitted, scoring = self.fitted, self.fitted.stage.scoring
+        if scoring is not None:
+            _, robust, model_based = scoring.slopes()
+            return DirectionErrors(np.eye(scoring.problem.p), robust, model_based, None)
+        both = Uncertainty(fitted.rows, fitted.model, fitted.variance)
+        size = len(fitted.model.coefficients)
+
+        def df(slopes: np.ndarray) -> np.ndarray:
+            return both.df(np.pad(slopes, [(0, 0), (size, 0)]))
+
+        moved = np.s_[size:, size:]
+        return DirectionErrors(both.tangent, both.robust[moved], both.model_based[moved], df)
 
     @cached_property
     def moves(self) -> np.ndarray:
         """(q, columns) each move of a direction, in the predictors' own units."""
-        return self.uncertainty.tangent @ self.fitted.rows.components.axes
+        return self.errors.tangent @ self.fitted.rows.components.axes
 
     @cached_property
     def _rotated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -86,8 +108,7 @@ class Loadings:
     @cached_property
     def std_errors(self) -> np.ndarray:
         """(2, d, columns) NaN for a loading that the rotation fixes at zero."""
-        size = len(self.fitted.model.coefficients)
-        covariance = self.uncertainty.robust[size:, size:]
+        covariance = self.errors.robust
         errors = np.empty(self.estimates.shape)
         for k, j in np.ndindex(errors.shape[:2]):
             slopes = self._slopes(k, j)
@@ -104,10 +125,10 @@ class Loadings:
     def df_of(self, slopes: np.ndarray) -> np.ndarray:
         """The degrees of freedom of estimates that have these slopes in the moves."""
         variance = self.fitted.variance
-        if variance.n_units > _MOST_SATTERTHWAITE or not 0 < slopes.size <= 2**18:
-            return np.full(len(slopes), float(variance.df))
-        size = len(self.fitted.model.coefficients)
-        return self.uncertainty.df(np.pad(slopes, [(0, 0), (size, 0)]))
+        few = variance.n_units <= _MOST_SATTERTHWAITE and 0 < slopes.size <= 2**18
+        if few and self.errors.df is not None:
+            return self.errors.df(slopes)
+        return np.full(len(slopes), float(variance.df))
 
     @cached_property
     def _fixed(self) -> np.ndarray:

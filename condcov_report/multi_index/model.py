@@ -12,6 +12,7 @@ from .likelihoods import Likelihood, Working
 # The prior variance of a constant. It is there only because the classes' constants, which matter
 # through their differences alone, would otherwise be undetermined.
 CONSTANT_VARIANCE = 1e4
+_ROWS_A_LOADING = 3  # At two and a half, a flexible link already overfits a linear signal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Problem:
     @cached_property
     def n(self) -> float:
         return float(self.weights.sum())
+
+    @property
+    def crowded(self) -> bool:
+        """Whether forward regression would predict worse than the ridge that it starts from."""
+        return self.n < _ROWS_A_LOADING * self.p
 
 
 class Part(NamedTuple):
@@ -60,6 +66,7 @@ class Model:
     directions: np.ndarray  # (d, p)
     parts: tuple[Part, ...]
     loading_variances: np.ndarray  # (d,) the prior variance of each direction's loadings
+    ceiling: float = np.inf  # on those variances, where cross-validation has set one
 
     @property
     def d(self) -> int:

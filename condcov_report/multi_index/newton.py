@@ -19,7 +19,7 @@ from .model import Model, Part, Problem, jacobians, normal_equations
 
 TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes no verdict.
 _HALVINGS = 6
-_PRIOR_ROUNDS = 2  # Of MacKay's fixed point, in each step.
+_PRIOR_ROUNDS = 2  # Of MacKay's fixed point, for new surfaces. Each later step has one.
 # A curved part's prior variance stays in this range. The lower end is flat for any sample, and
 # the upper end keeps the fit finite where classes are separated.
 _CURVE_VARIANCES = (1e-7, 1e3)
@@ -143,7 +143,7 @@ def converge(fit: Fit, steps: int, tolerance: float = TOLERANCE, move: bool = Tr
 
 
 def newton_direction(
-    gram: np.ndarray, model: Model, tangent: np.ndarray, rounds: int = _PRIOR_ROUNDS
+    gram: np.ndarray, model: Model, tangent: np.ndarray, rounds: int = 1
 ) -> tuple[Posterior, np.ndarray, float]:
     """The posterior, the change that leads to it, and the fall in the loss that it promises.
 
@@ -179,7 +179,7 @@ def solve(
             squares = (estimate[size:] ** 2 - current[size:] ** 2).reshape(-1, q).sum(axis=1)
             squares += np.einsum("ij,ij->i", model.directions, model.directions)
             freedom = used[size:].reshape(-1, q).sum(axis=1) + 1
-            model = replace(model, loading_variances=squares / freedom)
+            model = replace(model, loading_variances=np.minimum(squares / freedom, model.ceiling))
     return Posterior(model, estimate, prior, solution, used)
 
 

@@ -9,10 +9,12 @@ from ..threads import blocks, map_tasks, split_rows, total
 from .components import Components
 from .likelihoods import Likelihood, Working
 from .model import Jacobian, Model, Problem, jacobians, normal_equations
-from .newton import Posterior, advance, evaluate, newton_direction, penalty
+from .newton import TOLERANCE, Posterior, advance, evaluate, newton_direction, penalty
 
 _BLOCK_WIDTH = 24  # Gives blocks of about 1,400 rows, whose columns stay in the cache.
-_CLOSE = 0.15  # A step leaves about this share of the distance that it promised to cover.
+# A step leaves about a seventh of the distance that it covers. After one that is shorter than this
+# many standard errors a coefficient, the fit is within a third of one.
+_CLOSE = 2.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,6 @@ def finish(rows: AllRows, model: Model, steps: int, move: bool = True, rounds: i
         found, change, promise = newton_direction(gram, model, tangent, rounds)
         last = found, tangent, change, loss + penalty(found.model)
         model = advance(found.model, tangent, change)
-        if promise * _CLOSE**2 < 1 if move else promise < 0.1:
+        if promise < (_CLOSE**2 * found.used.sum() if move else TOLERANCE):
             break
     return model

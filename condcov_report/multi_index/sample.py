@@ -9,18 +9,29 @@ from ..data import ModelData
 from ..engine.families import Outcome
 from ..engine.variances import Variance
 from ..engine.variances.rows import content_order
-from .components import principal_components
+from .components import Components, principal_components
 from .likelihoods import Generalised, Likelihood, LocationScale, Multinomial
+from .noise import Response
 from .passes import AllRows
 from .scales import ResponseScale, normal_scale, raw_scale
+from .scoring import Scoring, best_ridge, targets_of
 from .search import Search
-from .starts import kernel_directions, ridge_of
+from .starts import kernel_directions
 
 # The search sees this many rows, or ten for each component. They show any direction that explains
 # about 1% of what the others leave.
 SEARCH_ROWS, _ROWS_A_COMPONENT = 5000, 10
 # With fewer rows for each component, and fewer than 30 beside, residuals say little of the noise.
 _AMPLE_ROWS = 6
+# A wide table is cut to a third as many components as rows, if they hold this much of its variance.
+_ROWS_A_LEADING, _NEARLY_ALL = 3, 0.99
+
+
+class Selection(NamedTuple):
+    """The scores of the sparse fit that chose the columns: (k, n) each."""
+
+    fitted: np.ndarray
+    held_out: np.ndarray  # from folds that chose their own columns
 
 
 class Prepared(NamedTuple):
@@ -29,13 +40,16 @@ class Prepared(NamedTuple):
     search: Search
     searched: np.ndarray | None  # the search's rows, where they are not all of them
     y: np.ndarray  # of all rows, less any offset of a Gaussian response
-    ridge: float  # that the marginal likelihood picks for a linear model
-    evidence: float  # what that model gains over none, in −2 log likelihood
+    scoring: Scoring  # of the response itself, or of its classes, with the best ridge
+    class_shares: np.ndarray | None  # of the rows, where the response is a class with no offset
+    redundant: bool  # A few components hold nearly all the variance, as in a spectrum.
+    whole: Components  # before a redundant table's minor components were dropped
+    selection: Selection | None = None
 
     @property
-    def linear_ridge(self) -> float:
-        """A linear model needs its ridge where there are not two rows for each component."""
-        return self.ridge * (2 * self.search.problem.p > self.search.variance.size)
+    def wide(self) -> bool:
+        """Whether there are fewer than two rows for each component."""
+        return 2 * len(self.whole.variances) > self.variance.size
 
 
 def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
@@ -49,7 +63,11 @@ def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> 
 
 def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Prepared:
     """Without an `outcome`, the data's response holds classes that count from 0."""
-    components = principal_components(data.X, variance.weights, data.terms.values())
+    components = every = principal_components(data.X, variance.weights, data.terms.values())
+    few = int(min(variance.size, data.p) / _ROWS_A_LEADING)
+    redundant = bool(every.variances[:few].sum() > _NEARLY_ALL * every.variances.sum())
+    if redundant and 2 * len(every.variances) > variance.size:
+        components = every.leading(int(variance.size / _ROWS_A_LEADING))
     weights = np.ones(data.n) if variance.weights is None else variance.weights
     y, likelihood = _likelihood(data, outcome)
     count = max(SEARCH_ROWS, _ROWS_A_COMPONENT * len(components.variances))
@@ -69,20 +87,26 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     if isinstance(likelihood, LocationScale):
         scales = [raw_scale(seen, problem.weights), normal_scale(seen, problem.weights)]
         problem = replace(problem, likelihood=LocationScale(scales[0](seen)))
-        response = scales[1](seen)[None]
+        response = scales[1](seen)
     else:
         start = problem.likelihood.start(problem.weights)[:, None]
-        response = problem.likelihood.working(start * np.ones(len(seen))).scores
-    best, evidence = ridge_of(problem, response)
-    ridge = min(best, problem.p / problem.n)
+        response = problem.likelihood.working(start * np.ones(len(seen))).scores[0]
+    targets = targets_of(problem, response, 1)
+    scoring = Scoring(problem, variance, targets, best_ridge(problem, targets)).optimal()
+    ridge = min(scoring.ridge, problem.p / problem.n)
     Z, at = problem.Z.T, np.arange(len(seen))
     if variance.weights is not None:
         at = evenly_spaced(content_order(Z, seen), variance.weights, max(round(variance.size), 8))
     classes = likelihood.classes is not None
     kernel = kernel_directions(Z[at], seen[at], problem.variances + ridge, classes)
     ample = variance.effective_size >= _AMPLE_ROWS * problem.p + 30
-    search = Search(problem, variance, seen, scales, kernel, components.singles, ridge, ample)
-    return Prepared(rows, whole, search, searched, y, best, evidence)
+    numbers = Response(seen, problem.weights, scales, ample)
+    search = Search(problem, variance, numbers, kernel, components.singles, ridge)
+    shares = None
+    if (codes := likelihood.classes) is not None and "offset" not in data.roles:
+        shares = np.bincount(codes, weights, len(data.levels or ())) + 0.5
+        shares /= shares.sum()
+    return Prepared(rows, whole, search, searched, y, scoring, shares, redundant, every)
 
 
 def _likelihood(data: ModelData, outcome: Outcome | None) -> tuple[np.ndarray, Likelihood]:

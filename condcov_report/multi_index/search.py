@@ -2,32 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from ..engine.terms.surface import plane
 from ..engine.variances import Variance
-from .likelihoods import TAILS, LocationScale
 from .model import Model, Part, Problem
-from .newton import Fit, converge, evaluate
+from .newton import TOLERANCE, Fit, converge, evaluate, step
+from .noise import SPREAD_PRICE, Response, choose_noise
 from .scales import ResponseScale
-from .shapes import is_short_of_knots, reshaped
-from .starts import propose, spread_statistic
+from .scoring import Scoring
+from .shapes import is_short_of_knots, reshaped, without_weakest
+from .starts import Start, propose
 
-_STEPS = 25  # The most Gauss–Newton steps between two choices of the surfaces.
-_TRIES, _SCREENING_STEPS = 2, 2  # The starts that are tried, and the steps that each is given.
+# Gauss–Newton steps: the most for one choice of the surfaces, and those between two checks.
+_STEPS, _FEW_STEPS, _ATTEMPTS = 8, 3, 5
+_ROUGH = 1.0  # A step that promises less is small beside any direction's price.
+_DECISIVE = 2.0  # A direction that gains this many prices needs no closer look.
+_SAME = 0.9  # Two directions whose scores correlate more lead to the same optimum.
+_TRIFLE = 0.1  # A share of the squared slopes at which a direction may be needless.
+_MOST_FREEDOM = 0.6  # Of the rows. A fit that uses more is on its way to matching each exactly.
+_TRIES = 2  # The starts that are given a step each.
 # A direction costs log n, and this for each of its free loadings. By chance alone, the most curved
-# of q directions gains about 2q (Wigner's law for the residuals' Hessian).
-_PRICE = 2.0
-# Each squared residual has these shares of the noise's variance added: always, and times the share
-# of the rows that have the commonest response, which a fit could otherwise match exactly.
-_FLOOR, _TIE_FLOOR = 0.01, 0.3
-_SPREAD_PRICE = 6.0  # A constant spread is kept unless a surface gains this: about a 2% test.
-_MOST_RICHNESS = 4.0
-_LEAST_NOISE = 1e-6  # Of the response's variance. Below it, a surface's own error is the noise.
+# of q directions gains about 2q (Wigner's law for the residuals' Hessian), and a little more with
+# its interactions. A first direction's link takes up cubics too, whose best gains nearly 3q.
+_PRICE, _FIRST_PRICE = 2.25, 3.0
+_CROWDED = 3.0  # With this many rows for each loading, chance gains double, and so does the price.
+_GROWTH, _MOST_RICHNESS = 1.5, 3.0  # Of the number of knots: at a time, and in all.
 
 
 class Stage(NamedTuple):
@@ -38,6 +40,7 @@ class Stage(NamedTuple):
     gain: float = np.nan
     price: float = np.nan
     richness: float = 1.0
+    scoring: Scoring | None = None  # what gave the directions, if they were not refined
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,43 +49,42 @@ class Search:
 
     Attributes
     ----------
-    y, scales : a numeric response and the scales that it may have; none for other families.
     kernel, columns : directions to start from, in rows: the kernel estimate's, and single columns.
     ridge : what damps the components of little variance in a start.
-    ample : there are rows enough to estimate the noise's tails and its spread.
+    ceiling : the most that the prior variance of the loadings may be.
     """
 
     problem: Problem
     variance: Variance
-    y: np.ndarray
-    scales: Sequence[ResponseScale]
+    response: Response
     kernel: np.ndarray
     columns: np.ndarray
     ridge: float
-    ample: bool
-
-    @cached_property
-    def tied_share(self) -> float:
-        """The share of the rows that have the commonest response."""
-        codes = np.unique(self.y, return_inverse=True)[1]
-        return float(np.bincount(codes, self.problem.weights).max() / self.problem.n)
+    ceiling: float = np.inf
 
 
 def run(search: Search, most: int, fixed: bool) -> list[Stage]:
     """The stages from no direction on. The last has not paid its price, unless it has `most`.
 
-    With `fixed`, every stage up to `most` is kept.
+    With `fixed`, every stage up to `most` is kept. They are converged only as far as the choice
+    among them needs: `polish` the one that is chosen.
     """
     problem = search.problem
     start = problem.likelihood.start(problem.weights)[:, None]
-    null = Model(np.empty((0, problem.p)), (Part(plane(0), start, 1.0, 1.0),), np.empty(0))
-    stages = [
-        settle(search, Stage(evaluate(problem, null).rescaled(), *search.scales[:1] or [None]))
-    ]
+    parts = (Part(plane(0), start, 1.0, 1.0),)
+    null = evaluate(problem, Model(np.empty((0, problem.p)), parts, np.empty(0), search.ceiling))
+    stages = [settle(search, Stage(null.rescaled(), next(iter(search.response.scales), None)))]
     while stages[-1].fit.model.d < most:
         stage = grow(search, stages[-1], fixed)
         if stage is None:
             break
+        if (better := _shrunk(stages[-1], stage)) is not None:
+            stages[-1] = better
+            stage = _judged(search, better, stage.fit, stage.richness)
+        if not fixed and stage.price < stage.gain < _DECISIVE * stage.price:
+            # The gain must not be merely what the smaller model had yet to converge.
+            stages[-1] = polish(stages[-1])
+            stage = _judged(search, stages[-1], stage.fit, stage.richness)
         if not fixed and stage.gain <= stage.price:
             return [*stages, stage]
         stages.append(settle(search, stage))
@@ -91,61 +93,95 @@ def run(search: Search, most: int, fixed: bool) -> list[Stage]:
 
 def grow(search: Search, stage: Stage, fixed: bool) -> Stage | None:
     """The best fit with one more direction: a few starts are screened, and one is refined."""
-    fit = stage.fit
-    starts = propose(fit, search.kernel, search.columns, search.ridge, search.ample)
-    if not starts:
+    # A link often needs its many knots only for want of this direction.
+    fit, richness, tried = stage.fit, max(stage.richness / _GROWTH, 1.0), []
+    starts = propose(fit, search.kernel, search.columns, search.ridge, search.response.ample)
+    for start in _distinct(starts, fit.problem.variances):
+        first = reshaped(fit, new=start.direction, spread=start.spread or None, richness=richness)
+        tried.append(step(first))
+    if not tried:
         return None
-    tried, chosen = [], []
-    for start in starts:
-        alike = any(
-            start.spread == other.spread
-            and abs(start.direction @ (other.direction * fit.problem.variances)) > 0.9
-            for other in chosen
-        )
-        if len(chosen) == _TRIES or (chosen and start.statistic < starts[0].statistic / 4):
-            break
-        if not alike:
-            chosen.append(start)
-    for start in chosen:
-        spread = True if start.spread else None
-        first = reshaped(fit, new=start.direction, spread=spread, richness=stage.richness)
-        tried.append(converge(first, _SCREENING_STEPS))
-    best = min(tried, key=lambda one: _cost(one))
-    judged = _judged(search, stage, best)
+    judged = _judged(search, stage, min(tried, key=_cost), richness)
     # Most further directions are clearly real or clearly not, and need no more steps to tell.
-    for _ in range(4):
-        hopeless = judged.gain + 3 * min(best.promise, 1e6) < judged.price / 2
-        if fixed or hopeless or judged.gain > 2 * judged.price:
+    for attempt in range(_ATTEMPTS):
+        best = judged.fit
+        hopeless = judged.gain + 3 * best.promise < judged.price / 2
+        settled = attempt and best.promise < _ROUGH / 4
+        if fixed or hopeless or settled or judged.gain > _DECISIVE * judged.price:
             break
-        best = converge(reshaped(best, richness=stage.richness) if _ == 0 else best, 3, 0.2)
-        judged = _judged(search, stage, best)
-        if best.promise < 0.2:
-            break
+        best = reshaped(best, richness=richness) if attempt == 1 else best
+        steps = _FEW_STEPS if attempt else 1
+        judged = _judged(search, stage, converge(best, steps, _ROUGH / 4), richness)
     return judged
 
 
 def settle(search: Search, stage: Stage) -> Stage:
-    """Choose the response's scale, the noise's tails and spread, and the surfaces; and converge."""
-    if stage.fit.model.d:
-        stage = stage._replace(fit=converge(stage.fit, 3, 1.0))
+    """Choose the response's scale, the noise's tails and spread, and the surfaces' size."""
+    d = stage.fit.model.d
+    if stage.fit.promise > _ROUGH:
+        stage = stage._replace(fit=converge(stage.fit, _FEW_STEPS, _ROUGH, move=d > 0))
     stage = _with_dispersion(search, stage)
-    if isinstance(stage.fit.problem.likelihood, LocationScale):
-        stage = _with_noise(search, stage)
-    fit, richness = stage.fit, stage.richness
-    if not fit.model.d:
-        return stage._replace(fit=converge(fit, _STEPS, move=False))
-    fit = converge(fit if search.scales else reshaped(fit, richness=richness), _STEPS)
-    while is_short_of_knots(fit) and richness < _MOST_RICHNESS:
-        richness *= 2
-        fit = converge(reshaped(fit, richness=richness), _STEPS)
-    return stage._replace(fit=fit, richness=richness)
+    # Knots come before the spread, which would otherwise pass a link's misfit off as noise.
+    stage = _richer(stage, anew=True)
+    if stage.scale is not None:
+        fit, scale = choose_noise(search.response, stage.fit, stage.scale, stage.richness)
+        stage = stage._replace(fit=fit, scale=scale)
+    while True:
+        stage = stage._replace(fit=converge(stage.fit, _STEPS, _ROUGH, move=d > 0))
+        if (richer := _richer(stage)) is stage:
+            return stage
+        stage = richer
+
+
+def _richer(stage: Stage, anew: bool = False) -> Stage:
+    """The stage with more knots, if it is short of them. With `anew`, they are placed again."""
+    if is_short_of_knots(stage.fit) and stage.richness < _MOST_RICHNESS:
+        stage, anew = stage._replace(richness=stage.richness * _GROWTH), True
+    return stage._replace(fit=reshaped(stage.fit, richness=stage.richness)) if anew else stage
+
+
+def polish(stage: Stage) -> Stage:
+    """The stage, converged to well within its standard errors."""
+    if stage.fit.promise < TOLERANCE:
+        return stage
+    return stage._replace(fit=converge(stage.fit, 3 * _STEPS, move=stage.fit.model.d > 0))
+
+
+def _shrunk(stage: Stage, grown: Stage) -> Stage | None:
+    """A better fit than `stage`'s with as many directions, if the `grown` one shows the way.
+
+    A fit that is caught at a local optimum gains from one more direction, and then hardly uses the
+    one that it had.
+    """
+    fit, old, variances = grown.fit, stage.fit, stage.fit.problem.variances
+    if not old.model.d or grown.gain <= grown.price:
+        return None
+    fewer, share = without_weakest(fit)
+    overlap = np.linalg.svd(fewer.model.directions * variances @ old.model.directions.T)[1]
+    if share > _TRIFLE or overlap.min() > 0.99:
+        return None
+    fewer = reshaped(fewer, eta=fit.eta, richness=stage.richness)
+    fewer = converge(fewer, _STEPS, _ROUGH)
+    return stage._replace(fit=fewer) if _cost(fewer) < _cost(old) - _ROUGH else None
+
+
+def _distinct(starts: Sequence[Start], variances: np.ndarray) -> list[Start]:
+    """The leading starts that differ, and are not far behind the first."""
+    chosen: list[Start] = []
+    for start in starts:
+        if len(chosen) == _TRIES or start.statistic < starts[0].statistic / 2:
+            break
+        alike = [other for other in chosen if other.spread == start.spread]
+        if all(abs(start.direction * variances @ other.direction) < _SAME for other in alike):
+            chosen.append(start)
+    return chosen
 
 
 def _cost(fit: Fit) -> float:
-    return fit.evidence + _PRICE * fit.direction_df + _SPREAD_PRICE * (len(fit.model.parts) - 1)
+    return fit.evidence + _PRICE * fit.direction_df + SPREAD_PRICE * (len(fit.model.parts) - 1)
 
 
-def _judged(search: Search, stage: Stage, fit: Fit) -> Stage:
+def _judged(search: Search, stage: Stage, fit: Fit, richness: float) -> Stage:
     """The fit as the next stage, with its gain over `stage` and the price of its direction."""
     old = stage.fit
     change = fit.eta.copy()
@@ -154,9 +190,12 @@ def _judged(search: Search, stage: Stage, fit: Fit) -> Stage:
     freedom = max(fit.direction_df - old.direction_df, 0.0)
     # Directions trade freedom as they turn. A new one has at least the old ones' average.
     freedom = max(freedom, (fit.direction_df / fit.model.d) * (fit.model.d < fit.problem.p))
-    price = _PRICE * freedom + np.log(fit.problem.n)
-    price += _SPREAD_PRICE * (len(fit.model.parts) - len(old.model.parts))
-    return Stage(fit, stage.scale, gain, price, stage.richness)
+    crowding = 1 + (_CROWDED * fit.direction_df / search.variance.size) ** 2
+    price = (_PRICE if old.model.d else _FIRST_PRICE) * freedom * crowding + np.log(fit.problem.n)
+    price += SPREAD_PRICE * (len(fit.model.parts) - len(old.model.parts))
+    if fit.df > _MOST_FREEDOM * search.variance.size:
+        gain = min(gain, 0.0)
+    return Stage(fit, stage.scale, gain, price, richness)
 
 
 def _inflation(variance: Variance, fit: Fit, change: np.ndarray) -> float:
@@ -175,7 +214,7 @@ def _with_dispersion(search: Search, stage: Stage) -> Stage:
     """Weights that are divided by the design effect, or by the overdispersion of counts."""
     fit, variance = stage.fit, search.variance
     problem = replace(fit.problem, weights=search.problem.weights)
-    counted = not search.scales and problem.likelihood.classes is None
+    counted = not search.response.scales and problem.likelihood.classes is None
     if not (counted or variance.dependent or variance.sampling_weights is not None):
         return stage
     scores, information = fit.working
@@ -189,54 +228,3 @@ def _with_dispersion(search: Search, stage: Stage) -> Stage:
     return stage._replace(
         fit=replace(fit, problem=replace(problem, weights=problem.weights / effect))
     )
-
-
-def _with_noise(search: Search, stage: Stage) -> Stage:
-    """The scale, tails and spread of least cost, over the directions as they stand."""
-    fit, options = stage.fit, []
-    share = fit.problem.n / search.problem.n
-    for scale in search.scales:
-        problem, eta = fit.problem, fit.eta
-        if scale is not stage.scale:
-            z, eta = scale(search.y), eta.copy()
-            eta[0] = scale(stage.scale.inverse(eta[0]))
-            eta[1:] = 0.0
-            likelihood = LocationScale(z).rescaled(eta[:1], problem.weights, fit.df)
-            problem = replace(problem, likelihood=likelihood)
-        flat = _with_tails(search, _refitted(stage, problem, eta, spread=False))
-        options.append((_cost(flat) + share * scale.price, scale, flat))
-    best = min(cost for cost, _, _ in options)
-    if search.ample and fit.model.d:
-        for cost, scale, flat in list(options):
-            statistic, df = spread_statistic(flat)
-            wanted = statistic > chdtri(df, 0.02) and cost - 2 * statistic < best
-            if wanted or (scale is stage.scale and len(fit.model.parts) > 1):
-                own = scale is stage.scale and len(fit.model.parts) > 1
-                varied = reshaped(fit if own else flat, spread=True, richness=stage.richness)
-                varied = _with_tails(search, converge(varied, 3, 1.0, move=False))
-                options.append((_cost(varied) + share * scale.price, scale, varied))
-    _, scale, fit = min(options, key=lambda option: option[0])
-    return stage._replace(fit=fit, scale=scale)
-
-
-def _refitted(stage: Stage, problem: Problem, eta: np.ndarray, spread: bool) -> Fit:
-    if len(eta) > 1:
-        likelihood = problem.likelihood.rescaled(eta[:1], problem.weights, stage.fit.df)
-        problem = replace(problem, likelihood=likelihood)
-    return reshaped(stage.fit, problem, eta, spread=spread, richness=stage.richness)
-
-
-def _with_tails(search: Search, fit: Fit) -> Fit:
-    problem, likelihood = fit.problem, fit.problem.likelihood
-    assert isinstance(likelihood, LocationScale)
-    noise = (likelihood.y - fit.eta[0]) ** 2 @ problem.weights / problem.n
-    floor = (_FLOOR + _TIE_FLOOR * search.tied_share) * noise + _LEAST_NOISE
-    df = fit.df if len(fit.eta) == 1 else 0.0
-    options = []
-    for tails in TAILS if search.ample else TAILS[:1]:
-        shaped = replace(likelihood, tails=tails, floor=floor).rescaled(
-            fit.eta, problem.weights, df
-        )
-        options.append(replace(fit, problem=replace(problem, likelihood=shaped)))
-    # Normal noise is kept unless heavier tails gain what a test at 5% would ask.
-    return min(options, key=lambda one: one.loss + 3 * (one is not options[0]))

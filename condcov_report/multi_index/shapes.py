@@ -1,8 +1,10 @@
 """New surfaces for a fit: their knots, and the metric in which they are smooth."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..engine.terms.surface import surface_over
+from ..engine.terms.surface import plane, surface_over
 from .likelihoods import LocationScale
 from .model import Model, Part, Problem
 from .newton import Fit, fit_surfaces
@@ -12,7 +14,7 @@ from .newton import Fit, fit_surfaces
 _KNOTS = (14, 32, 48)
 _SPREAD_KNOTS = (6, 10, 14)  # Squared residuals are too noisy to show fine detail.
 _MOST_COEFFICIENTS = 320  # Of all the classes' surfaces together, whose cube each step costs.
-_FULL = 0.6  # The share of its columns beyond which a surface is short of knots.
+_FULL = 0.75  # The share of its columns beyond which a surface is short of knots.
 FIRST_VARIANCE = 0.1  # Of a new curved part, large enough that its own estimate can take over.
 # An axis is scaled by this power of the variance of the slope along it, down to the least scale.
 # For a parabola that would make the curvature the same along every axis.
@@ -57,15 +59,29 @@ def reshaped(
             np.diag(np.append(np.zeros(old.d), _NEW_SCALE)) + np.pad(m, (0, 1)) for m in metrics
         ]
         # A flat surface's prior would keep it flat along the new direction too.
-        priors = [(plane, max(curve, FIRST_VARIANCE)) for plane, curve in priors]
+        priors = [(flat, max(curved, FIRST_VARIANCE)) for flat, curved in priors]
     scores, parts = directions @ problem.Z, []
     for k, (metric, prior) in enumerate(zip(metrics, priors, strict=True)):
         outputs = len(old.parts[0].coefficients)
         count = knot_count(len(directions), outputs, k > 0, richness)
         surface = surface_over(scores, problem.weights, metric, count)
         parts.append(Part(surface, np.zeros((outputs, surface.width)), *prior))
-    model = Model(directions, tuple(parts), loading_variances)
+    model = Model(directions, tuple(parts), loading_variances, old.ceiling)
     return fit_surfaces(problem, model, eta, fit.direction_df)
+
+
+def without_weakest(fit: Fit) -> tuple[Fit, float]:
+    """A fit to reshape, less the direction along which it changes least; and that one's share."""
+    model, d = fit.model, fit.model.d
+    root = np.linalg.cholesky((model.directions * fit.problem.variances) @ model.directions.T)
+    moments = sum(gradient_moments(fit, k, centred=False) for k in range(len(model.parts)))
+    sizes, axes = np.linalg.eigh(root.T @ moments @ root)
+    directions = axes.T[:0:-1] @ np.linalg.solve(root, model.directions)
+    parts = tuple(part._replace(surface=plane(d - 1)) for part in model.parts)
+    variances = np.minimum((directions**2).mean(axis=1), model.ceiling)
+    fewer = Model(directions, parts, variances, model.ceiling)
+    shrunk = replace(fit, model=fewer, direction_df=fit.direction_df * (d - 1) / d)
+    return shrunk, float(sizes[0] / (sizes.sum() or 1.0))
 
 
 def is_short_of_knots(fit: Fit) -> bool:

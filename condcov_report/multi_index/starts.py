@@ -45,22 +45,6 @@ def kernel_directions(
     return np.linalg.eigh(matrix)[1].T[::-1] / np.sqrt(metric)
 
 
-def ridge_of(problem: Problem, response: np.ndarray) -> tuple[float, float]:
-    """The ridge that the marginal likelihood picks for a linear model, and what that model gains.
-
-    The ridge is on the scale of the components' variances, and the gain is in −2 log likelihood.
-    """
-    weights, n = problem.weights, problem.n
-    centred = response - (response @ weights / n)[:, None]
-    total = float(((centred * centred) @ weights).sum()) / n or 1.0
-    shares = ((problem.Z @ (centred * weights).T / n) ** 2).sum(axis=1) / problem.variances / total
-    ridges = np.geomspace(1e-9, 1e3, 61)[:, None] * problem.variances.max()
-    left = np.maximum(1 - (problem.variances / (problem.variances + ridges)) @ shares, 1e-12)
-    gains = -(n - 1) * np.log(left) - np.log1p(problem.variances / ridges).sum(axis=1)
-    best = int(gains.argmax())
-    return float(ridges[best, 0]), float(gains[best])
-
-
 def propose(
     fit: Fit, kernel: np.ndarray, columns: np.ndarray, ridge: float, spread: bool
 ) -> list[Start]:

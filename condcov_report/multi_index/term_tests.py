@@ -5,7 +5,7 @@ with the sandwich. Without a direction, the linear model's slopes are tested in 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from scipy.special import chdtrc
 
 from ..engine.variances import Variance, wald_test
 from .loadings import Loadings
+from .scoring import Scoring
+from .uncertainty import cautious_test
 
 Terms = Mapping[str, np.ndarray]
 
@@ -43,22 +45,37 @@ class Coefficients:
         return self.df_of(np.kron(np.eye(r), self.moves.T)).reshape(r, columns).min(axis=0)
 
 
-def coefficients_of(loadings: Loadings) -> Coefficients:
-    fitted = loadings.fitted
+def coefficients_of(loadings: Loadings) -> Coefficients | None:
+    """What the terms are tested by. None where the columns are too many to be told apart."""
+    fitted, prepared = loadings.fitted, loadings.fitted.prepared
     components, d = fitted.rows.components, fitted.d
-    if not d:
-        estimate, *covariances = fitted.slopes
-        axes = components.axes * components.sd
-        return Coefficients(estimate @ axes, axes, *covariances, fitted.variance)
-    uncertainty, size = loadings.uncertainty, len(fitted.model.coefficients)
+    if prepared.wide:  # Only a linear model without a ridge can be tested, if that.
+        components = prepared.whole
+        if len(components.variances) > fitted.variance.size - 4 or prepared.searched is not None:
+            return None
+        problem = replace(prepared.rows, components=components).problem(slice(None))
+        slopes = Scoring(problem, fitted.variance, prepared.scoring.targets, 0.0).slopes()
+    elif fitted.stage.scoring is not None:
+        slopes = fitted.stage.scoring.slopes()
+    elif not d:
+        slopes = fitted.slopes
+    else:
+        return _of_directions(loadings)
+    axes = components.axes * components.sd
+    return Coefficients(slopes.estimate @ axes, axes, *slopes[1:], fitted.variance)
+
+
+def _of_directions(loadings: Loadings) -> Coefficients:
+    fitted, errors = loadings.fitted, loadings.errors
+    components, d = fitted.rows.components, fitted.d
     # A change within the span alters no fit, as the link takes it up. But the link's own slopes are
     # in doubt too. With that doubt added, a straight link gives the linear model's tests.
     q, information = len(loadings.moves), fitted.gradient_information
     within = np.linalg.inv(information + 1e-12 * (1 + information.trace()) * np.eye(d))
     covariances = np.zeros((2, d, q + d, d, q + d))
     covariances[:, :, q:, :, q:] = within[:, None, :, None] * np.eye(d)[:, None, :]
-    for whole, part in zip(covariances, (uncertainty.robust, uncertainty.model_based), strict=True):
-        whole[:, :q, :, :q] = part[size:, size:].reshape(d, q, d, q)
+    for whole, part in zip(covariances, (errors.robust, errors.model_based), strict=True):
+        whole[:, :q, :, :q] = part.reshape(d, q, d, q)
 
     def df_of(slopes: np.ndarray) -> np.ndarray:
         across = slopes.reshape(len(slopes), d, q + d)[:, :, :q]
@@ -70,27 +87,34 @@ def coefficients_of(loadings: Loadings) -> Coefficients:
     return Coefficients(estimate, moves, robust, model_based, fitted.variance, df_of)
 
 
-def term_tests(coefficients: Coefficients, terms: Terms) -> pd.DataFrame:
+def term_tests(coefficients: Coefficients | None, terms: Terms) -> pd.DataFrame:
     """A row for each term. `p_value_normal` takes the model of the noise at its word."""
+    names = ["term", "n_columns", "statistic", "df", "p_value", "p_value_normal"]
+    if coefficients is None:
+        untested = [(name, len(columns), *[np.nan] * 4) for name, columns in terms.items()]
+        return pd.DataFrame(untested, columns=names)
     rows, df = [], coefficients.column_df()
     for name, columns in terms.items():
         estimate = coefficients.estimate[:, columns].ravel()
         robust, model_based = coefficients.covariances(columns)
-        test = coefficients.variance.test(estimate, robust, model_based, df[columns].mean())
+        test = cautious_test(
+            estimate, robust, model_based, coefficients.variance, df[columns].mean()
+        )
         normal = wald_test(estimate, model_based).p_value
         rows.append((name, len(columns), test.statistic, test.df, test.p_value, normal))
-    names = ["term", "n_columns", "statistic", "df", "p_value", "p_value_normal"]
     return pd.DataFrame(rows, columns=names)
 
 
 def eliminate(
-    coefficients: Coefficients, terms: Terms, threshold: float, keep: Sequence[str] = ()
+    coefficients: Coefficients | None, terms: Terms, threshold: float, keep: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Drop the weakest term until each p-value is at most `threshold`: a row for each term.
 
     No step reads the rows. The other coefficients are conditioned on the dropped ones being zero,
     which is the refit of the linearised model.
     """
+    if coefficients is None:
+        return _table([(name, True, None, np.nan, np.nan) for name in terms])
     r, width = coefficients.estimate.shape
     estimate, df = coefficients.estimate.ravel().copy(), coefficients.column_df()
     both = coefficients.covariances(np.arange(width))
@@ -99,7 +123,9 @@ def eliminate(
     def tested(name: str, step: int | None = None) -> tuple[str, bool, int | None, float, float]:
         at = left[name]
         robust, model_based = both[:, at[:, None], at]
-        test = coefficients.variance.test(estimate[at], robust, model_based, df[terms[name]].mean())
+        test = cautious_test(
+            estimate[at], robust, model_based, coefficients.variance, df[terms[name]].mean()
+        )
         return name, step is None, step, test.statistic, test.p_value
 
     rows = []
@@ -117,9 +143,11 @@ def eliminate(
         both -= slopes @ both[:, at]
         both -= both[:, :, at] @ slopes.T
     kept = sorted(map(tested, left), key=lambda row: (row[-1], -row[-2]))
-    table = pd.DataFrame(
-        kept + rows[::-1], columns=["term", "kept", "step", "statistic", "p_value"]
-    )
+    return _table(kept + rows[::-1])
+
+
+def _table(rows: Sequence[tuple]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=["term", "kept", "step", "statistic", "p_value"])
     return table.astype({"step": "Int64"})
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.variances import Variance
+from ..engine.variances import Test, Variance, wald_test
 from .likelihoods import Working
 from .model import Jacobian, Model, jacobians, normal_equations
 from .newton import Fit, Posterior, solve
@@ -87,6 +87,24 @@ class Uncertainty:
             return both(slice(0, n))
         parts = self.rows.each(lambda at: both(at)[1]) if with_residuals else [[np.empty(0)]]
         return (lambda at: both(at)[0]), np.concatenate([one for part in parts for one in part])
+
+
+def cautious_test(
+    estimate: np.ndarray,
+    robust: np.ndarray,
+    model_based: np.ndarray,
+    variance: Variance,
+    df: float | None = None,
+) -> Test:
+    """Wald's test by the sandwich, and for a simple random sample by the model too: the weaker.
+
+    The model already allows for the noise's spread and tails. A sandwich far below its variance is
+    then most often one that a few rows have decided.
+    """
+    test = variance.test(estimate, robust, model_based, df)
+    if not variance.simple:
+        return test
+    return max(test, wald_test(estimate, model_based, variance.df), key=lambda one: one.p_value)
 
 
 class LeftOut(NamedTuple):

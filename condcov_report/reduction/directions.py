@@ -25,13 +25,13 @@ def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool =
     """All directions, by falling eigenvalue, or with `by_size` by falling absolute value."""
     sd = np.sqrt(covariance.diagonal())
     scale = np.outer(sd, sd)
-    try:
-        values, vectors = linalg.eigh(matrix / scale, covariance / scale, check_finite=False)
-    except linalg.LinAlgError:
+    # LAPACK itself, as scipy's checks would take a tenth of a small fit.
+    values, vectors, failed = linalg.lapack.dsygvd(matrix / scale, covariance / scale)
+    if failed:
         raise InputError(
             "The predictors are collinear to within rounding, perhaps through one extreme row. "
             "Transform them, or leave some out."
-        ) from None
+        )
     order = np.argsort(-np.abs(values) if by_size else -values, kind="stable")
     return Spectrum(values[order], fix_signs(vectors[:, order]) / sd[:, None], sd)
 

@@ -89,7 +89,8 @@ def surface_over(
     cubes = np.empty((len(knots), len(knots)))
     _distances(np.ascontiguousarray(knots.T), knots, cubes)
     linear = np.column_stack([np.ones(len(knots)), scores[:, chosen].T])
-    to_plane = np.linalg.pinv(linear)
+    square = linear.T @ linear
+    to_plane = np.linalg.solve(square + 1e-13 * square.trace() * np.eye(1 + d), linear.T)
     curved = np.eye(len(knots)) - linear @ to_plane
     penalties, axes = np.linalg.eigh(curved @ cubes @ curved)
     kept = penalties > max(_RANK_TOLERANCE * penalties[-1], 1e-12 * cubes.max())

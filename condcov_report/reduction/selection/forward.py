@@ -33,7 +33,7 @@ class ForwardSelection(TermSelection):
         return term_tests.eliminate(self._forward, self.data_.terms, level, keep)
 
     @lazy
-    def _forward(self) -> term_tests.Coefficients:
+    def _forward(self) -> term_tests.Coefficients | None:
         data = _with_few_classes(self.data_)
         outcome = None if len(data.levels or ()) > 2 else outcome_of(data)
         prepared = prepare(data, outcome, variance_of(data))
