@@ -157,12 +157,13 @@ def test_bands_are_nested_and_widen_with_the_level(v1):
 
 def test_the_comparison_is_with_least_squares(v1):
     X, y = v1
-    ours, linear = Regressor().fit(X, y).comparison_.to_dict("records")
+    model = Regressor().fit(X, y)
+    ours, linear = model.comparison_.to_dict("records")
     design = np.column_stack([np.ones(len(y)), X])
     assert linear["rmse"] ** 2 * len(y) == pytest.approx(np.linalg.lstsq(design, y)[1][0])
-    folds, errors = np.argsort(np.argsort(X["u"].to_numpy())) % 10, np.empty(len(y))
-    for held in folds == np.arange(10)[:, None]:
-        errors[held] = y[held] - design[held] @ np.linalg.lstsq(design[~held], y[~held])[0]
+    errors = np.empty(len(y))
+    for train, held in model.variance_.folds(5):
+        errors[held] = y[held] - design[held] @ np.linalg.lstsq(design[train], y[train])[0]
     assert linear["cv_rmse"] == pytest.approx(np.sqrt((errors**2).mean()))
     assert ours["rmse"] < ours["cv_rmse"] < 0.8 * linear["cv_rmse"]
 
