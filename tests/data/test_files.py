@@ -144,8 +144,8 @@ def test_quoted_numbers_above_bare_ones_are_names(read):
 
 
 def test_long_quoted_texts_do_not_hide_the_separator(read):
-    text = "\n".join(["one two three"] * 9)
-    assert read("x,note\n" + f'1,"{text}"\n' * 4)["note"].tolist() == [text] * 4
+    text = "\n".join(["see 1 and 2"] * 9)
+    assert read('"x1","note"\n' + f'1,"{text}"\n' * 4)["note"].tolist() == [text] * 4
 
 
 def test_commas_in_names_do_not_pass_for_separators(read):

@@ -63,7 +63,8 @@ def _separator(head: Sequence[str]) -> str:
     lines = len(rows)
     # Tabs that only align, and decimal commas between blanks, leave several numbers in one cell.
     crowded = any(_several_numbers(cell) for row in rows for cell in row)
-    if (best == lines and not crowded) or (mark in ";|" and 2 * best > lines):
+    undoubted = mark in ";|" or any(f'"{mark}"' in line for line in head)
+    if (best == lines and not crowded) or (undoubted and 2 * best > lines):
         return mark
     blanks = _best_blanks(head)
     even = _evenness(head, blanks)[0]
