@@ -16,6 +16,8 @@ from .selection.dependent import allow_for_dependence
 from .selection.forward import ForwardSelection
 from .selection.hidden import HiddenDirections
 
+_EXACT = 1e-12  # An eigenvalue this near 1 leaves nothing but rounding unexplained.
+
 
 @declares_options
 class KernelSIR(ForwardSelection, KernelFit):
@@ -59,6 +61,11 @@ class KernelSIR(ForwardSelection, KernelFit):
         if matrix is not efficient.matrix:
             spectrum = solve_directions(matrix, data.covariance)
         self._set_directions(spectrum, test, most)
+        if self.n_components_ and data.p > 1 and spectrum.values[1] > 1 - _EXACT:
+            self._warn(
+                "Several combinations of the predictors are exact functions of the response. Any "
+                "mixture of them is as good a direction, so their loadings have no standard errors."
+            )
 
     def _test_dimension(self, spectrum: Spectrum, most: int) -> dict[str, np.ndarray]:
         data, variance = self.data_, self.variance_

@@ -223,3 +223,25 @@ def test_a_formula_applies_to_the_rows_given():
 def test_mistakes_are_named(model, options, message):
     with pytest.raises(ccr.InputError, match=message):
         ccr.convergence_diagnostics(model, **options)
+
+
+@pytest.mark.parametrize("model", [ccr.DirectionRegressor(), ccr.DirectionClassifier()], ids=str)
+def test_forward_models_follow_their_loadings(model):
+    X, y = designs.S1.sample(1200)
+    labels = np.digitize(y, [-1, 1]) if isinstance(model, ccr.DirectionClassifier) else y
+    result = ccr.convergence_diagnostics(model, X, labels)
+    row = result.slopes.iloc[0]
+    assert row.quantity == "loadings" and row.conf_low < -0.7 and not result.cautions
+    largest = result.spread.iloc[-1]
+    assert np.sqrt(largest["variance"] * largest["size"] / 1200) == pytest.approx(
+        row.std_error, rel=0.4
+    )
+
+
+@pytest.mark.parametrize("options", [{"cluster": "who"}, {"absorb": "who"}], ids=str)
+def test_a_binary_panel_with_varying_coefficients(options):
+    frame = panel(150, 10)
+    model = ccr.VaryingCoefficientRegressor(index="z", **options).fit_formula("I(y > 0) ~ x", frame)
+    result = ccr.convergence_diagnostics(model)
+    assert "x" in result.terms and -1.8 < result.slopes["slope"].item() < -0.4
+    assert check(result, "events").verdict == "ok"

@@ -104,3 +104,9 @@ def test_two_workers_and_a_dask_cluster_give_the_same_numbers():
 def test_mistakes_are_named(model, design, sizes, message):
     with pytest.raises(ccr.InputError, match=message):
         ccr.simulate_rates(model, design, sizes)
+
+
+def test_forward_regression_s_directions_converge():
+    study = ccr.simulate_rates(ccr.DirectionRegressor(), "S1", [150, 1200], n_replications=6)
+    assert study.slopes["quantity"].item() == "directions"
+    assert study.slopes["slope"].item() == pytest.approx(-1, abs=0.4)

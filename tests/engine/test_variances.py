@@ -152,3 +152,18 @@ def test_a_series_is_recognised():
     assert serial_correlation(noise, order).p_value < 1e-4 < serial_correlation(noise).p_value
     assert evenly_spaced(order / 12) and evenly_spaced(np.flatnonzero(np.arange(200) % 7 < 5))
     assert not evenly_spaced(order // 2) and not evenly_spaced(rng.random(200))
+
+
+def test_a_fit_that_bends_along_time_does_not_understate_its_variance():
+    rng, n = np.random.default_rng(0), 200
+    waves = np.cos(np.pi * np.outer(np.arange(0.5, n) / n, np.arange(7)))
+    X = np.hstack([waves * autoregression(rng, (n, 1), 0.8), waves])
+    bread, variance = np.linalg.inv(X.T @ X), LongRun(n=n, times=np.arange(n) * 1.0)
+    noise = 0.8 ** np.abs(np.subtract.outer(np.arange(n), np.arange(n))) / (1 - 0.8**2)
+    exact = (bread @ X.T @ noise @ X @ bread).diagonal()
+    draws = autoregression(rng, (n, 60), 0.8).T
+    found = [variance.covariance(*least_squares(X, y)).diagonal() for y in draws]
+    slopes, levels = np.split(np.mean(found, axis=0) / exact, 2)
+    np.testing.assert_allclose(slopes, 1, atol=0.2)
+    # The level's own waves are absorbed whole. Their variance rests on ρ, and errs high.
+    assert (levels > 0.9).all() and (levels < 2).all()

@@ -12,6 +12,7 @@ from ..checks import Check, leading
 from ..independence import independence
 from .base import Probe, Values
 
+_ZERO = 1e-12
 _ROWS_A_LOADING = 3
 _ROWS_A_LINK = 20  # For each direction.
 
@@ -31,6 +32,9 @@ class ForwardProbe(Probe):
             return
         self.columns = leading(np.abs(self.loadings).max(axis=0), share=1e-12)
         self.terms, self.theory = [data.columns[j] for j in self.columns], {"loadings": -1.0}
+        loaded = np.abs(self.loadings) > _ZERO
+        self.free, self.anchors = loaded[:, self.columns], np.flatnonzero(loaded.sum(axis=0) == 1)
+        self.anchors = self.anchors if d > 1 else self.anchors[:0]
         self.smallest = max(self.smallest, d * (_ROWS_A_LOADING * (used - d) + _ROWS_A_LINK))
 
     def on_piece(self, piece: Resample) -> Values | None:
@@ -38,14 +42,16 @@ class ForwardProbe(Probe):
             found = self.model.refit_directions(piece.rows)[:, self.data.kept] * self.data.sd
         except np.linalg.LinAlgError:
             return None
-        # Only the span is determined, so the basis nearest to the fit's own is taken.
-        nearest = np.linalg.lstsq(found.T, self.loadings.T)[0].T @ found
-        nearest /= np.linalg.norm(nearest, axis=1, keepdims=True).clip(min=1e-300)
-        return {"loadings": nearest[:, self.columns].ravel()}
+        # Only the span is determined. The fit's own basis has zeros at the other directions'
+        # anchors, if it was rotated so, and is otherwise the nearest one.
+        anchors = self.anchors if len(self.anchors) == len(found) else slice(None)
+        basis = np.linalg.lstsq(found.T[anchors], self.loadings.T[anchors])[0].T @ found
+        basis /= np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-300)
+        return {"loadings": basis[:, self.columns][self.free]}
 
     def variances(self) -> dict[str, float]:
-        errors = self.model.standardized_std_error_[:, self.data.kept[self.columns]]
-        known = errors[errors > 0]  # A sparse fit has none, and the rotation fixes some loadings.
+        errors = self.model.standardized_std_error_[:, self.data.kept[self.columns]][self.free]
+        known = errors[errors > 0]  # A sparse fit has none.
         return {"loadings": float(np.mean(known**2))} if len(known) else {}
 
     def checks(self) -> Iterator[Check]:
