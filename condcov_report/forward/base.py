@@ -223,7 +223,7 @@ class ForwardModel(DirectionEstimator, SamplingOptions):
         if fitted.d < (settings.n_components or 0):
             raise InputError(
                 f"n_components={self.n_components}, but these data allow at most {fitted.d}: no "
-                "more than the predictors (n_features) that are not collinear."
+                "more than the predictors (n_features), and with few rows fewer than the classes."
             )
         self.sparse_, self.spread_ = solution.columns is not None, len(fitted.model.parts) > 1
         self.refined_ = fitted.stage.scoring is None

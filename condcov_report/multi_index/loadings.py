@@ -1,6 +1,5 @@
 """Directions as they are read: rotated within their span, of unit length, and with errors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -20,7 +19,7 @@ class DirectionErrors(NamedTuple):
     tangent: np.ndarray  # (q, p) the moves
     robust: np.ndarray
     model_based: np.ndarray
-    df: Callable[[np.ndarray], np.ndarray] | None  # of estimates, from their slopes in the moves
+    joint: Uncertainty | None  # with the surfaces' coefficients, if the directions were refined
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +44,8 @@ class Loadings:
         both = Uncertainty(fitted.rows, fitted.model, fitted.variance)
         size = len(fitted.model.coefficients)
 
-        def df(slopes: np.ndarray) -> np.ndarray:
-            return both.df(np.pad(slopes, [(0, 0), (size, 0)]))
-
         moved = np.s_[size:, size:]
-        return DirectionErrors(both.tangent, both.robust[moved], both.model_based[moved], df)
+        return DirectionErrors(both.tangent, both.robust[moved], both.model_based[moved], both)
 
     @cached_property
     def moves(self) -> np.ndarray:
@@ -126,8 +122,9 @@ class Loadings:
         """The degrees of freedom of estimates that have these slopes in the moves."""
         variance = self.fitted.variance
         few = variance.n_units <= _MOST_SATTERTHWAITE and 0 < slopes.size <= 2**18
-        if few and self.errors.df is not None:
-            return self.errors.df(slopes)
+        if few and self.errors.joint is not None:
+            size = len(self.fitted.model.coefficients)
+            return self.errors.joint.df(np.pad(slopes, [(0, 0), (size, 0)]))
         return np.full(len(slopes), float(variance.df))
 
     @cached_property

@@ -15,9 +15,7 @@ from ..engine.variances import Variance
 from .model import Problem
 
 _RIDGES = np.geomspace(1e-9, 1e3, 61)  # Times the largest component's variance.
-_LEAST_WIDE_RIDGE = (
-    0.01  # Times the smallest. Less would only bring the fit nearer to an exact one.
-)
+_LEAST_RIDGE = 0.01  # Times the smallest. Less would only bring the fit nearer to an exact one.
 
 
 class Slopes(NamedTuple):
@@ -44,9 +42,7 @@ def best_ridge(problem: Problem, targets: np.ndarray) -> float:
     """The ridge of most marginal likelihood, on the scale of the components' variances."""
     variances, n = problem.variances, problem.n
     shares = ((targets * problem.weights / n) @ problem.Z.T) ** 2 / variances
-    ridges = _RIDGES[:, None] * variances.max()
-    if problem.crowded:
-        ridges = np.maximum(ridges, _LEAST_WIDE_RIDGE * variances.min())
+    ridges = np.maximum(_RIDGES[:, None] * variances.max(), _LEAST_RIDGE * variances.min())
     left = np.maximum(1 - (variances / (variances + ridges)) @ shares.T, 1e-12)
     costs = (n - 1) * np.log(left.mean(axis=1)) + np.log1p(variances / ridges).sum(axis=1)
     # With no more rows than components, the likelihood levels off towards an exact fit. The

@@ -4,7 +4,7 @@ A term is needless if its loadings are zero in every direction. That is tested b
 with the sandwich. Without a direction, the linear model's slopes are tested in their place.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,7 +28,7 @@ class Coefficients:
     robust: np.ndarray  # (rq, rq)
     model_based: np.ndarray
     variance: Variance
-    df_of: Callable[[np.ndarray], np.ndarray] | None = None  # from slopes in the moves
+    loadings: Loadings | None = None  # whose moves are the leading ones here
 
     def covariances(self, columns: np.ndarray) -> np.ndarray:
         """(2, m, m) the robust and the model-based one of these columns, row after row."""
@@ -40,9 +40,10 @@ class Coefficients:
     def column_df(self) -> np.ndarray:
         """(columns,) the degrees of freedom of each column's least certain coefficient."""
         r, columns = self.estimate.shape
-        if self.df_of is None or r * r * self.moves.size > 2**20:
+        if self.loadings is None or r * r * self.moves.size > 2**20:
             return np.full(columns, float(self.variance.df))
-        return self.df_of(np.kron(np.eye(r), self.moves.T)).reshape(r, columns).min(axis=0)
+        slopes = np.kron(np.eye(r), self.moves[: len(self.loadings.moves)].T)
+        return self.loadings.df_of(slopes).reshape(r, columns).min(axis=0)
 
 
 def coefficients_of(loadings: Loadings) -> Coefficients | None:
@@ -77,14 +78,10 @@ def _of_directions(loadings: Loadings) -> Coefficients:
     for whole, part in zip(covariances, (errors.robust, errors.model_based), strict=True):
         whole[:, :q, :, :q] = part.reshape(d, q, d, q)
 
-    def df_of(slopes: np.ndarray) -> np.ndarray:
-        across = slopes.reshape(len(slopes), d, q + d)[:, :, :q]
-        return loadings.df_of(across.reshape(len(slopes), d * q))
-
     moves = np.vstack([loadings.moves, fitted.axes]) * components.sd
     robust, model_based = covariances.reshape(2, d * (q + d), -1)
     estimate = fitted.axes * components.sd
-    return Coefficients(estimate, moves, robust, model_based, fitted.variance, df_of)
+    return Coefficients(estimate, moves, robust, model_based, fitted.variance, loadings)
 
 
 def term_tests(coefficients: Coefficients | None, terms: Terms) -> pd.DataFrame:

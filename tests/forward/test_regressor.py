@@ -1,5 +1,7 @@
 """DirectionRegressor finds what was planted, on predictors that are not normal."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -237,6 +239,12 @@ def test_a_forecast_uses_only_the_past():
     assert np.std(forecast[400:] - y[400:]) < 0.6
     unknown = data.assign(y=np.append(y[:-1], np.nan))
     assert model.predict(unknown)[-1] == pytest.approx(forecast[-1])
+
+
+def test_a_fit_pickles_with_its_lazy_results():
+    model = ccr.DirectionRegressor().fit(REAL, planted(0))
+    tests = model.predictor_tests()
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).predictor_tests(), tests)
 
 
 def test_incomplete_rows_get_missing_results():
