@@ -42,16 +42,12 @@ def rows() -> Iterator[Row]:
 
 def _given_dimension() -> Iterator[Row]:
     X, y = sample(20_000, scaled(20, 4))
-    dr_time = partial(r_time, packages=("dr",), X=X, y=y)
-    # With numdir = 3 dr tests the same four dimensions, 0 to 3.
-    theirs = dr_time('dr(y ~ X, method = "ire", numdir = 3)')
-    yield Row("IRE", shape(X), best_time(partial(ccr.IRE().fit, X, y)), "dr", theirs)
-    for model, method in (ccr.SIR(), "sir"), (ccr.IRE(), "ire"):
-        name = type(model).__name__
-        ours = best_time(lambda model=model: model.fit(X, y).predictor_tests(2))
-        code = f'capture.output(drop1(dr(f, d, method = "{method}", numdir = 2), d = 2))'
-        theirs = dr_time(code, setup=_FRAME)
-        yield Row(f"{name}, and each predictor's test given d = 2", shape(X), ours, "dr", theirs)
+    # dr's IRE takes two minutes for one direction, so it fits no more. Ours tests four dimensions.
+    for model, method, d in (ccr.SIR(), "sir", 2), (ccr.IRE(), "ire", 1):
+        ours = best_time(lambda model=model, d=d: model.fit(X, y).predictor_tests(d))
+        code = f'capture.output(drop1(dr(f, d, method = "{method}", numdir = {d}), d = {d}))'
+        task = f"{type(model).__name__}, and each predictor's test given d = {d}"
+        yield Row(task, shape(X), ours, "dr", r_time(code, ("dr",), _FRAME, X=X, y=y))
 
 
 def _searches() -> Iterator[Row]:
@@ -60,6 +56,7 @@ def _searches() -> Iterator[Row]:
     for method, (model, _) in _METHODS.items():
         ours = best_time(partial(model.fit(X, y).permutation_test, count, 4), 0.5)
         setup = f'fit <- dr(y ~ X, method = "{method}", nslices = {_SLICES})'
+        # With numdir = 3 dr tests the same four dimensions, 0 to 3.
         code = f"dr.permutation.test(fit, npermute = {count}, numdir = 3)"
         task = f"{type(model).__name__}, {count} permutations"
         yield Row(task, shape(X), ours, "dr", r_time(code, ("dr",), setup, X=X, y=y))
