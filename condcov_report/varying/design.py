@@ -40,6 +40,13 @@ class DesignMatrix:
     basis: CurveBasis
     bends: dict[int, BendBasis]  # by column
     correlation: WorkingCorrelation = field(default_factory=WorkingCorrelation)
+    precision: np.ndarray | None = None  # (n,) of each row, relative to what its family says
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n,) the rows' prior weights."""
+        own = self.problem.weights
+        return own if self.precision is None else own * self.precision
 
     @property
     def problem(self) -> Problem:

@@ -76,7 +76,7 @@ def with_errors(
     rows, root = design.rows(posterior.blocks, working.weights), posterior.unknowns_root
     leverage, absorbed = _leverage(rows, root, len(fit.eta)), problem.spec.absorbed
     residuals = design.whiten(working.response - fit.eta, working.weights)
-    dispersion, classical = dispersion_of(problem, fit), is_classical(problem)
+    dispersion, classical = dispersion_of(design, fit), is_classical(problem)
     if absorbed:
         own = leverage
         leverage = own + absorbed.leverage(np.ascontiguousarray(working.weights))

@@ -149,7 +149,7 @@ def _design(problem: Problem, settings: Settings) -> DesignMatrix:
 
 
 def _is_plain(problem: Problem, settings: Settings) -> bool:
-    """Whether the user asked for an estimator that has no working correlation."""
+    """Whether the user asked for an estimator whose weights are the family's own."""
     return settings.textbook or is_classical(problem)
 
 

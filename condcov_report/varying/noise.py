@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from ..engine.families import Outcome
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance
 from ..engine.variances.rows import reader
 from .parts import LINE, Parts
 
+_OVERDISPERSED, _CLEAR_GAIN = 1.2, 6.0  # Pearson's dispersion, and the gain in −2 log likelihood.
 _LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
 _ROWS_A_COLUMN = 1000  # With more, leverages are too small to be worth allowing for.
 _VERDICT_TAIL = 0.999  # About the normal quantile at which a verdict changes.
@@ -30,6 +32,26 @@ def outlier_limit(residuals: np.ndarray, weights: np.ndarray) -> float:
         if limit > 0.98 * before or limit < 1e-12:
             break
     return max(limit, 1e-8) ** 0.5
+
+
+def count_precision(outcome: Outcome, eta: np.ndarray, repeats: np.ndarray) -> np.ndarray | None:
+    """(n,) 1 / (1 + αμ), if the counts' variance clearly grows as μ(1 + αμ); or else None.
+
+    Weighting by it estimates the same rates more precisely. α maximises the normal likelihood.
+    """
+    whole = eta if outcome.offset is None else eta + outcome.offset
+    means, squares = outcome.family.mean(whole), outcome.family.pearson(outcome.y, whole)
+    share = repeats / repeats.sum()
+    if share @ squares < _OVERDISPERSED:
+        return None
+    # A negative binomial's α cannot exceed what would account for all the excess variance.
+    alphas = np.linspace(0, 1, 5) * (share @ squares - 1) / (share @ means)
+    scores = [
+        np.log(share @ (squares / (1 + a * means))) + share @ np.log1p(a * means) for a in alphas
+    ]
+    if repeats.sum() * (scores[0] - min(scores)) < _CLEAR_GAIN:
+        return None
+    return 1 / (1 + alphas[np.argmin(scores)] * means)
 
 
 class Outline(NamedTuple):

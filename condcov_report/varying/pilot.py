@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.families import Outcome
+from ..engine.families import POISSON, Outcome
 from ..engine.irls import working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance, along_index
 from .design import HELD_VALUES, DesignMatrix
-from .noise import Outline, design_effects, outlier_limit, outline
+from .noise import Outline, count_precision, design_effects, outlier_limit, outline
 from .parts import FLAT, LINE, Parts
 from .solving import Solved, Working, linearise, solve
 from .weighing import averaged_ratios
@@ -44,11 +44,16 @@ class Pilot:
 
 
 def fit_pilot(design: DesignMatrix, plain: bool) -> tuple[Pilot, Variance]:
-    """The pilot, and the variance that suits it. A `plain` fit takes no working correlation."""
+    """The pilot, and the variance that suits it. A `plain` fit keeps the family's own weights."""
     problem = design.problem
     pilot = _average(design, problem.outcome)
     if problem.outcome.family.linear:
         pilot = _without_outliers(pilot)
+    elif problem.outcome.family is POISSON and not plain:
+        precision = count_precision(problem.outcome, pilot.fit.eta, problem.weights)
+        if precision is not None:
+            design = replace(design, precision=precision)
+            pilot = _average(design, problem.outcome, pilot)
     spec, name = problem.spec, str(problem.spec.data.roles["index"].name)
     standardised = pilot.residuals * np.sqrt(pilot.working.weights)
     variance = along_index(spec.variance, standardised, spec.index, name)

@@ -10,6 +10,8 @@ from .problem import centred_columns, centres_and_sizes, term_whitener
 _UNSCREENED_COLUMNS = 61  # Sixty and the intercept.
 _ROWS_A_COLUMN = 5
 _ORDERS = np.array([1, 3, 7])  # A term may enter as a constant, or with this many cosines.
+_COLUMN_CHARGE = 3.0  # For each further column: about what the marginal likelihood would ask.
+_FAR = 3.0  # Standard deviations. A square is capped there, so that no single row decides.
 _SPARE_TERMS = 6  # Screening goes on until this many have entered that the score would refuse.
 
 
@@ -48,8 +50,10 @@ def _standardised(spec: Specification) -> tuple[np.ndarray, np.ndarray, np.ndarr
 def _forward(
     spec: Specification, X: np.ndarray, response: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, bool]:
-    """At each step the term enters that best explains the residuals, as a constant or as a rough
-    curve. So a term is found even if its effect averages zero, or is hidden by another's.
+    """Which terms enter by forward selection, and whether room ran out.
+
+    At each step the term enters that best explains the residuals: as a constant, as a rough curve,
+    or with its square. So it is found even if its effect averages zero, or is hidden by another's.
     """
     roots, n = np.sqrt(weights), spec.variance.size
     ranks = rank_scale(spec.index, weights)(spec.index)
@@ -63,16 +67,23 @@ def _forward(
     unexplained = np.full(len(X), n)  # Each column's sum of squares beside those entered.
     entered = np.zeros(len(sizes), dtype=int)
 
+    bendable = np.flatnonzero(spec.may_bend)
+    squares = _squares(X[columns[starts[bendable]]], weights) * roots
+
     def enter(term: int, order: int) -> None:
+        curve = X[spec.terms[term], None] * waves[entered[term] : order]
+        entered[term] = order
+        add(curve.reshape(-1, len(roots)))
+
+    def add(new: np.ndarray) -> None:
         nonlocal residuals, fitted, unexplained
-        new = (X[spec.terms[term], None] * waves[entered[term] : order]).reshape(-1, len(roots))
         new -= new @ fitted.T @ fitted
         strengths, axes = np.linalg.eigh(new @ new.T)
         kept = strengths > 1e-8 * n
         new = (axes[:, kept] / np.sqrt(strengths[kept])).T @ new
         residuals = residuals - new @ residuals @ new
         unexplained = unexplained - ((X @ (new * roots).T) ** 2).sum(axis=1)
-        fitted, entered[term] = np.concatenate([fitted, new]), order
+        fitted = np.concatenate([fitted, new])
 
     required = spec.required
     for term, fixed in enumerate(spec.fixed):
@@ -89,7 +100,10 @@ def _forward(
         explained[:, 1:] /= n
         gains = np.add.reduceat(explained.cumsum(axis=1)[columns][:, _ORDERS - 1], starts)
         added = sizes[:, None] * (_ORDERS - entered[:, None])
-        gains -= 3.0 * (added - 1)
+        gains -= _COLUMN_CHARGE * (added - 1)
+        bends = np.zeros(len(sizes))
+        bends[bendable] = (squares @ residuals) ** 2 / (n * noise) - _COLUMN_CHARGE
+        gains[:, 0] += bends.clip(0)
         open_ = (added > 0) & (spec.fixed == FREE)[:, None]
         fits = (sizes @ (entered > 0) + sizes * (entered == 0) <= room)[:, None]
         fits = fits & (len(fitted) + added <= 0.75 * n)
@@ -99,3 +113,14 @@ def _forward(
         term, order = divmod(int(np.where(open_ & fits, gains, -np.inf).argmax()), len(_ORDERS))
         spare = 0 if gains[term, order] > spec.price else spare + 1
         enter(term, _ORDERS[order])
+        if bends[term] > 0:
+            add(squares[bendable == term])
+
+
+def _squares(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each standardised column's square, less its line, and of unit size or zero."""
+    share, squares = weights / weights.sum(), np.minimum(X * X, _FAR**2)
+    squares -= (squares @ share)[:, None]
+    squares -= ((squares * X) @ share)[:, None] * X
+    sizes = np.sqrt(squares**2 @ share)[:, None]
+    return squares / np.where(sizes > 1e-6, sizes, np.inf)

@@ -16,7 +16,7 @@ from .weighing import Posterior, posterior, prior_chances
 
 # What a curve and a bend cost, as shares of the problem's price. A bend is the cheaper, so that
 # an effect is said to change with the index only when no bend explains the same pattern.
-CURVE_PRICE, BEND_PRICE = 0.45, 0.35
+CURVE_PRICE, BEND_PRICE = 0.5, 0.35
 LEVEL_PRICE = 0.55  # What the intercept's own curve must gain, if no predictor varies.
 _SETTLED = 0.25  # A change of ratios that gains less than this is not worth another scan.
 _WINDOW = 10.0  # A rival whose score is worse by more than this is not followed.

@@ -10,7 +10,6 @@ from ..engine.families import BINOMIAL, Outcome
 from ..engine.irls import MAX_STEPS, Step, irls, working_problem
 from ..engine.solver import Block, Solution
 from .design import DesignMatrix
-from .problem import Problem
 
 
 class Working(NamedTuple):
@@ -49,9 +48,8 @@ def linearise(
     blocks: Sequence[Block] | None = None,
 ) -> Working:
     """The working problem at `fit`, which a linear family does without."""
-    problem = design.problem
-    weights, response = working_problem(outcome, problem.weights, fit.eta if fit else None)
-    dispersion = 1.0 if fit is None or outcome.family.linear else dispersion_of(problem, fit)
+    weights, response = working_problem(outcome, design.weights, fit.eta if fit else None)
+    dispersion = 1.0 if fit is None or outcome.family.linear else dispersion_of(design, fit)
     return Working(design, weights, response, *design.gram(weights, response, blocks), dispersion)
 
 
@@ -83,7 +81,7 @@ def solve(
             eta = own + levels.fitted()
         return Step(solution.coefficients, eta, solution.shrunk, (solution, levels))
 
-    fit = irls(outcome, design.problem.weights, step, start, tolerance, max_steps)
+    fit = irls(outcome, design.weights, step, start, tolerance, max_steps)
     solution, levels = fit.step.solution
     coefficients, eta = fit.step.coefficients, fit.step.eta
     return Solved(solution, coefficients, eta, fit.weights, levels, drift, fit.converged)
@@ -95,17 +93,17 @@ def is_binary(outcome: Outcome) -> bool:
     return single and bool(((outcome.y == 0) | (outcome.y == 1)).all())
 
 
-def dispersion_of(problem: Problem, fit: Solved) -> float:
-    return dispersion_at(problem, fit.eta, fit.solution.df)
+def dispersion_of(design: DesignMatrix, fit: Solved) -> float:
+    return dispersion_at(design, fit.eta, fit.solution.df)
 
 
-def dispersion_at(problem: Problem, eta: np.ndarray, df: float) -> float:
+def dispersion_at(design: DesignMatrix, eta: np.ndarray, df: float) -> float:
     """Pearson's estimate. Counts are never taken to be less dispersed than their family says."""
-    outcome = problem.outcome
+    problem, outcome = design.problem, design.problem.outcome
     if is_binary(outcome):
         return 1.0
     whole = eta if outcome.offset is None else eta + outcome.offset
-    found = outcome.family.dispersion(outcome.y, whole, problem.weights, problem.free_rows - df)
+    found = outcome.family.dispersion(outcome.y, whole, design.weights, problem.free_rows - df)
     if outcome.family.linear:
         return found
     counts = outcome.y if outcome.trials is None else outcome.y * outcome.trials

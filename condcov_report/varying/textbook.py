@@ -68,7 +68,7 @@ def fit_local(
     fit, parts, own, residuals, unsettled = found.step.solution
     influence = parts @ pseudo_inverse(fit.gram[:-1, :-1], problem.n)
     leverage = (found.weights * (own + np.einsum("ij,ij->i", influence, parts))).clip(0, 1)
-    dispersion = dispersion_at(problem, found.step.eta, fit.df)
+    dispersion = dispersion_at(pilot.working.design, found.step.eta, fit.df)
     if variance.repeats is None:  # A row that is fitted exactly is given the average noise.
         typical = (1 - MOST_LEVERAGE) * np.sqrt(dispersion / found.weights)
         residuals = np.where(leverage > MOST_LEVERAGE, typical, residuals)

@@ -44,7 +44,7 @@ class Tuned:
         blocks = [Block(design.line(lines))]
         if line_spread is not None:
             level = (lines == 0) & design.problem.intercept
-            spreads = line_spread * np.eye(np.count_nonzero(~level))
+            spreads = line_spread * np.eye(len(lines[~level]))
             blocks = [Block(design.line(lines[level])), Block(design.line(lines[~level]), spreads)]
         blocks += [design.curve_block(term, scale * root) for term, root in roots.items()]
         for column, ratio in self.bends.items():
