@@ -24,7 +24,8 @@ _MAX_GRAM = 2000  # Columns times functions.
 _MAX_TERM = 150  # The same for one term, so that a factor of many levels gets smoother curves.
 _MAX_ABSORBED_SIZE = 14  # Each absorbed level has an effect on every column.
 _RIDGE = 1e-12  # Keeps a Gram matrix positive definite, whatever the columns.
-_NOISE_FLOOR = 1e-8  # Of the response's variance. Below it, residuals are rounding errors.
+_NOISE_FLOOR = 1e-7  # Of the response's variance. Below it, residuals are rounding errors.
+_LEAST_RSS = 1e-3  # The same for few rows, where an exact fit would be badly conditioned.
 HELD_VALUES = 2**22  # Columns that have no more values than this are made once, and held whole.
 
 
@@ -155,35 +156,34 @@ class DesignMatrix:
             self._adjust(gram, np.flatnonzero(used), weights, response)
         mass = float(weights.sum())
         gram.flat[:: len(gram) + 1] += _RIDGE * mass
-        gram[-1, -1] += _NOISE_FLOOR * mass
+        gram[-1, -1] += max(_NOISE_FLOOR * mass, _LEAST_RSS)
         return gram, moments.cells
 
     def _products(self, moments: Moments) -> np.ndarray:
         """The Gram matrix of the columns times the functions, the bends, and the response."""
-        functions, cells = self.basis.functions, len(moments.cells)
+        functions = self.basis.functions
         m, k = moments.cells.shape[1] // 2 - 1, functions.shape[1]
         split = m * k
         gram = np.empty((split + len(moments.bends) + 1,) * 2)
-        sums = np.concatenate([part[:, :m, :m] for part in powers(moments.cells)])
-        sums = (sums.reshape(3 * cells, m * m).T @ self._pairs).reshape(m, m, k, k)
-        gram[:split, :split] = sums.transpose(0, 2, 1, 3).reshape(split, split)
+        slopes, (s0, s1, s2) = steps(functions), powers(moments.cells)
+        lines = np.concatenate([functions, slopes])
+        # Two columns' block is the sum over the cells of (f, Δf)ᵀ [[s0, s1], [s1, s2]] (f, Δf).
+        left, right = np.concatenate([s0, s1])[:, :m, :m], np.concatenate([s1, s2])[:, :m, :m]
+        starts, rises = np.tile(functions, (2, 1))[:, None], np.tile(slopes, (2, 1))[:, None]
+        for j in range(m):
+            weighted = left[:, j, j:, None] * starts + right[:, j, j:, None] * rises
+            row = lines.T @ weighted.reshape(len(lines), -1)
+            gram[j * k : (j + 1) * k, j * k : split] = row
+            gram[j * k : split, j * k : (j + 1) * k] = row.T
         # The bends and the response are not multiplied by any function.
         plain = np.concatenate([moments.crossed, moments.cells[:, :, m, None]], axis=2)
         by_column = np.concatenate([plain[:, :m], plain[:, m + 1 : -1]]).swapaxes(0, 1)
-        crossed = np.concatenate([functions, steps(functions)]).T @ by_column
+        crossed = lines.T @ by_column
         gram[:split, split:] = crossed.reshape(split, len(gram) - split)
         gram[split:, :split] = gram[:split, split:].T
         gram[split:-1, split:-1] = moments.bends
         gram[-1, split:] = gram[split:, -1] = plain[:, m].sum(axis=0)
         return gram
-
-    @cached_property
-    def _pairs(self) -> np.ndarray:
-        """What multiplies each cell's three `powers`, for every pair of functions."""
-        start, step = self.basis.functions[:, :, None], steps(self.basis.functions)[:, None, :]
-        cross = start * step
-        pairs = np.concatenate([start * start.mT, cross + cross.mT, step.mT * step])
-        return pairs.reshape(len(pairs), -1)
 
     def _adjust(
         self, gram: np.ndarray, places: np.ndarray, weights: np.ndarray, response: np.ndarray

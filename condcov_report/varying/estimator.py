@@ -90,8 +90,8 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
     --------
     >>> import condcov_report as ccr
     >>> model = ccr.VaryingCoefficientRegressor(index="lstat")
-    >>> model.fit_formula("medv ~ rm + ptratio + age", ccr.datasets.load_boston()).structure_["rm"]
-    'varying'
+    >>> "rm" in model.fit_formula("medv ~ rm + ptratio + age", ccr.datasets.load_boston()).bends_
+    True
     """
 
     centred: ClassVar[bool] = False

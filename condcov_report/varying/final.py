@@ -75,8 +75,8 @@ def with_errors(
     posterior = Solution(working.gram, blocks)
     rows, root = design.rows(posterior.blocks, working.weights), posterior.unknowns_root
     leverage, absorbed = _leverage(rows, root, len(fit.eta)), problem.spec.absorbed
-    residuals = design.whiten(working.response - fit.eta, working.weights)
     dispersion, classical = dispersion_of(design, fit), is_classical(problem)
+    residuals = design.whiten(working.response - fit.eta, working.weights)
     if absorbed:
         own = leverage
         leverage = own + absorbed.leverage(np.ascontiguousarray(working.weights))

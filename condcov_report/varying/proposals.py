@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..engine.terms.scales import spread_out
 from ..errors import InputError
 from .cells import Cells
 from .inputs import FREE, VARYING, Settings
@@ -51,8 +52,11 @@ def propose(pilot: Pilot, settings: Settings) -> tuple[Windows, Proposals | None
     rough = Local(coarse, moments * unit)
     count = _anchor_count(problem, settings)
     anchored = fine = coarse
-    if min(count, len(problem.index_tally.values)) != coarse.count:
+    anchors = coarse.anchors[spread_out(coarse.anchors, count)]
+    # A path that only proposes can do with some of the anchors that there are.
+    if count > coarse.count or (settings.textbook and count < coarse.count):
         anchored = fine = Cells(problem, settings.local_scale, count)
+        anchors = anchored.anchors
 
     # A pilot window must reach the next value of the index, or there are no slopes to judge.
     grid = (_PILOT_BANDWIDTHS * problem.n**-0.2).clip(2 / len(coarse.anchors))
@@ -69,8 +73,8 @@ def propose(pilot: Pilot, settings: Settings) -> tuple[Windows, Proposals | None
     local = rough
     if fine is not coarse:
         local = Local(fine, fine.moments(working.weights, response).cells * unit)
-    sums = steadied(local, window_moments(local, anchored.anchors, h))
-    mass = window_mass(fine, anchored.anchors, h) * problem.n / fine.mass.sum()
+    sums = steadied(local, window_moments(local, anchors, h))
+    mass = window_mass(fine, anchors, h) * problem.n / fine.mass.sum()
     objective = Objective(problem, sums, mass)
     noise = profile.rss / max(problem.n - profile.df, problem.n / 10)
     path, states = solve_path(problem, objective, h, noise**0.5)

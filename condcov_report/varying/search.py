@@ -176,7 +176,9 @@ class Search:
         parts, (term_chance, chances) = self.parts, prior_chances(self.parts)
         # The prices exceed what the prior charges, by so much.
         rebates = parts.free * self.inflation * (self.prices - _PEAK + 2 * logit(chances))
-        term_rebates = self.entry * (1 + 2 * logit(term_chance) / self.term_price)
+        # A term that matters also has the chance of being without each of its parts.
+        odds = logit(term_chance) + parts.by_term(parts.free * np.log1p(-chances)).sum(axis=0)
+        term_rebates = self.entry * (1 + 2 * odds / self.term_price)
         distinct: dict[bytes, tuple[np.ndarray, Scan]] = {}
         for found in sorted(self._scans.values(), key=lambda pair: self.score(pair[0])):
             distinct.setdefault(((found[0] > 0) & parts.free).tobytes(), found)

@@ -107,7 +107,7 @@ def test_a_response_with_ties(kind):
         "rare events": latent > np.quantile(latent, 0.98),
         "counts": rng.poisson(np.exp(0.5 * X["x1"])),
     }[kind]
-    model = Regressor().fit(X, y)
+    model = Regressor(family="gaussian").fit(X, y)
     assert [t for t, v in model.structure_.items() if v != "zero"] == ["Intercept", "x1"]
     assert model.constants_["x1"] == pytest.approx(np.polyfit(X["x1"], y, 1)[0], rel=0.15)
 
@@ -191,7 +191,7 @@ def test_missing_values(v1):
         (lambda d: d.assign(y=2.0), "'y' is constant"),
         (lambda d: d.assign(u=2.0), "index 'u' is constant"),
         (lambda d: d.assign(u=np.where(d["u"] > 0.5, "a", "b")), "index 'u' is text"),
-        (lambda d: d.assign(y=np.where(d["y"] > 0.5, "a", "b")), "'y' is text"),
+        (lambda d: d.assign(y=np.resize(list("abc"), len(d))), "'y' is text"),
         (lambda d: d.assign(x1=np.inf), "'x1'"),
         (lambda d: d.iloc[:9, [0, 1, -1]], "at least 10 rows"),
         (lambda d: d.rename(columns={"x1": "Intercept"}), "Rename it"),

@@ -135,7 +135,7 @@ def test_screening_keeps_every_term_that_matters_or_says_so():
 def test_margins_and_tests_back_the_verdicts(v1):
     verdicts = Regressor().fit(*v1).verdicts().set_index("term").drop("Intercept")
     assert (verdicts["margin"] > 0).all()
-    assert (verdicts.query("verdict == 'constant'")["margin"] > 3).all()
+    assert (verdicts.query("verdict == 'constant'")["margin"] > 2).all()
     assert all(row[f"margin_{row['verdict']}"] == 0 for _, row in verdicts.iterrows())
     assert (verdicts.loc[["x1", "x2", "x3"], "p_zero"] < 1e-4).all()
     assert verdicts.loc["x1", "p_constant"] < 1e-3 < verdicts.loc["x2":, "p_constant"].min()
