@@ -25,4 +25,4 @@ def _run(case: Case) -> Row:
     formula = f"`{table.y.name}` ~ {' + '.join(f'`{name}`' for name in table.X)}"
     found = find_subject(frame, ccr.KernelSIR().prepare(formula, frame))
     column = found.column if found else None
-    return {"column": column, "right": column == table.subject}
+    return {"column": column or "none found", "right": column == table.subject}
