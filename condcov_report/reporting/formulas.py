@@ -7,7 +7,7 @@ from html import escape
 from html.entities import html5
 
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
-_THIN = "\u2009"
+_THIN = "\u202f"  # A narrow space at which no line breaks.
 # Commands that HTML's entities lack, or by whose name they mean something else.
 _SYMBOLS = {
     **dict.fromkeys(("left", "right", "!", "big", "Big"), ""),

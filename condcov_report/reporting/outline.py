@@ -134,8 +134,9 @@ def build(
     title: str | None,
     notes: str | None,
     author: str | None = None,
+    made: Mapping[str, list[Part]] | None = None,
 ) -> Outline:
-    models, companions, own = models_of(results), companions_of(results), parts_of(results)
+    models, companions, own = models_of(results), companions_of(results), parts_of(results, made)
     leading = {key: model for key, model in models.items() if key not in companions}
     title = title or _default_title(leading, own)
     parts = []

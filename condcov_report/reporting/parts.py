@@ -98,18 +98,27 @@ def _sections(result: Any, aside: bool) -> Iterator[Section]:
             )
 
 
-def parts_of(results: Mapping[str, Any]) -> list[Part]:
-    """In the results' order, but with each model's checks after it and companions last."""
-    models, companions = models_of(results), companions_of(results)
-    labels, several = labels_of(models), len(models) - len(companions) > 1
+def own_parts(results: Mapping[str, Any], key: str) -> list[Part]:
+    """The parts of one of the results."""
+    models, companions, result = models_of(results), companions_of(results), results[key]
+    model = None if registry.is_a(result, "Choices", "RateStudy") else _model_of(key, models)
+    aside, several = model in companions, len(models) - len(companions) > 1
+    label = labels_of(models)[model] if model and (several or aside) else None
+    return [Part(section, key, model, label, aside) for section in _sections(result, aside)]
+
+
+def parts_of(
+    results: Mapping[str, Any], made: Mapping[str, list[Part]] | None = None
+) -> list[Part]:
+    """In the results' order, but with each model's checks after it and companions last.
+
+    `made` holds those results' parts that are made already.
+    """
     parts: list[Part] = []
-    for key, result in results.items():
-        model = None if registry.is_a(result, "Choices", "RateStudy") else _model_of(key, models)
-        aside = model in companions
-        label = labels[model] if model and (several or aside) else None
-        for section in _sections(result, aside):
+    for key in results:
+        for part in made[key] if made and key in made else own_parts(results, key):
             # A KernelSIR holds the very estimate that a ConditionalCovariance of its data does.
-            if not any(_repeats(section, earlier.section) for earlier in parts):
-                parts.append(Part(section, key, model, label, aside))
+            if not any(_repeats(part.section, earlier.section) for earlier in parts):
+                parts.append(part)
     place = {key: i for i, key in enumerate(results)}
     return sorted(parts, key=lambda part: (part.aside, place[part.model or part.result or ""]))

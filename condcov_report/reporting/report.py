@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -207,30 +208,38 @@ class Report:
 
     @lazy
     def _tables(self) -> dict[str, dict[str, pd.DataFrame]]:
-        self._catch_up()
+        self._catch_up(self._results[key].tables for key in self._quick)
         return {key: tables_of(result) for key, result in self._results.items()}
 
-    def _catch_up(self, *, pages: bool = False) -> None:
-        """Wait for what is being computed ahead, with work that can do without it."""
+    @property
+    def _quick(self) -> list[str]:
+        """The results of which nothing is computed ahead."""
+        entries = {key: entry_of(result) for key, result in self._results.items()}
+        return [key for key, entry in entries.items() if not (entry and entry.slow)]
+
+    def _catch_up(self, chores: ahead.Chores) -> None:
         collect, self._pending = self._pending, None
-        if collect is None:
-            return
-        quick = [r for r in self._results.values() if not ((e := entry_of(r)) and e.slow)]
-        chores: list[Callable[[], object]] = [result.tables for result in quick]
-        if pages:
-            chores += [
-                lambda: load("reporting.html:load_templates")(self._templates),
-                lambda: load("plotting.render"),
-            ]
-        collect(chores)
+        if collect:
+            collect(chores)
 
     @lazy
     def _outline(self) -> "Outline":
-        from . import outline
+        from . import outline, parts
 
-        self._catch_up(pages=True)
+        made: dict[str, list[parts.Part]] = {}
+
+        def make(key: str) -> None:
+            made[key] = parts.own_parts(self._results, key)
+
+        self._catch_up(
+            [
+                *(partial(make, key) for key in self._quick),
+                lambda: load("reporting.html:load_templates")(self._templates),
+                partial(load, "reporting.sections.forward"),
+            ]
+        )
         built = outline.build(
-            self._results, self._provenance, self._title, self._notes, self._author
+            self._results, self._provenance, self._title, self._notes, self._author, made
         )
         if built.font_warning:
             warn(built.font_warning, DataWarning, stacklevel=2)

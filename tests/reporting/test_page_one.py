@@ -126,8 +126,8 @@ def test_a_script_that_no_font_has_is_named_with_its_font(make_frame, monkeypatc
     ("tex", "markup"),
     [
         (r"x_{t-1}^2", "<em>x</em><sub><em>t</em>−1</sub><sup>2</sup>"),
-        (r"\hat{R}<\mathrm{Cov}", "<em>R\u0302</em>\u2009&lt;\u2009Cov"),
-        (r"\frac{1}{2n}\sqrt{\beta}", "(1/(2<em>n</em>))\u2009√<em>β</em>"),
+        (r"\hat{R}<\mathrm{Cov}", "<em>R\u0302</em>\u202f&lt;\u202fCov"),
+        (r"\frac{1}{2n}\sqrt{\beta}", "(1/(2<em>n</em>))\u202f√<em>β</em>"),
     ],
 )
 def test_formulas_are_set_as_text(tex, markup):

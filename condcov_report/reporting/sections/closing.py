@@ -65,6 +65,11 @@ def manuscript(parts: Sequence["Part"], models: Mapping[str, Any], version: str)
     return Section("Methods for a manuscript", blocks)
 
 
+def _is_paragraph(block: Block) -> bool:
+    """Whether a block is whole sentences, and no lead into a formula."""
+    return isinstance(block, str) and block.endswith(".") and ". " in block
+
+
 def methods(parts: Sequence["Part"]) -> list[Section]:
     """The full methods and every reference, for the appendix."""
     blocks: list[Block] = []
@@ -75,7 +80,8 @@ def methods(parts: Sequence["Part"]) -> list[Section]:
             heading = Heading(section.title)
             if not isinstance(section.methods[0], Heading) and heading not in blocks[-3:]:
                 blocks.append(heading)
-            blocks += section.methods
+            # A paragraph that two models share is given once.
+            blocks += [b for b in section.methods if not (_is_paragraph(b) and b in blocks)]
     cited = _references(parts)
     return [
         Section("Methods in full", appendix=blocks),

@@ -105,23 +105,23 @@ def _decay(result: "ConvergenceDiagnostics") -> Iterator[Block]:
 def _methods(result: "ConvergenceDiagnostics") -> Iterator[Block]:
     if not result.slopes.empty:
         pieces = _PIECES[result.unit]
-        text = (
-            f"The estimate is computed again on disjoint {pieces} of several sizes, and a line is "
+        yield (
+            f"The estimate is computed again at several sizes, on disjoint {pieces}, and a line is "
             "fitted to the logarithms of its variance and the size. Its interval comes from the "
             "scatter among the subsamples. A slope is called steeper or shallower than the "
             "theory's when its whole interval lies more than 0.1 away, and is not compared if the "
-            "interval is too wide to tell it from a much flatter one. "
+            "interval is too wide to tell it from a much flatter one."
         )
         if "entries" in result.slopes["quantity"].to_numpy():
-            yield f"{text}The theory's variance of an entry is of order {math('1/n')}."
+            yield f"The theory's variance of an entry is of order {math('1/n')}."
         elif "loadings" in result.slopes["quantity"].to_numpy():
             yield (
-                f"{text}The number of directions and the link's smoothness are held fixed, and the "
+                f"The number of directions and the link's smoothness are held fixed, and the "
                 f"theory's variance of a loading is of order {math('1/n')}."
             )
         else:
             yield (
-                f"{text}Each estimate is one Newton step from the whole fit, with its "
+                f"Each estimate is one Newton step from the whole fit, with its "
                 "verdicts held fixed. The theory's variances are of order "
                 f"{math('n^{-4/5}')} for a curve and {math('1/n')} for a constant. A curve is "
                 "weighted by its predictor's spread near each value of the index."

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...forward.held_out import FOLDS
+from ...plotting.outcome import Response
 from ..document import Block, Formula
 from ..wording import amount, count, math, name
 from .forward_findings import is_diffuse
@@ -16,13 +17,14 @@ _DUCHON = (
 _SIGMA, _LOG_N = r"\mathrm{Cov}(\mathrm{E}[X\mid Y])", r"\log n"
 _MEANS = {
     "gaussian": "the mean of {}",
-    "binomial": "the log odds of {}",
     "poisson": "the log of the expected count of {}",
     "multinomial": "the log odds of each class of {}",
 }
 
 
 def _modelled(model: Any) -> str:
+    if model.family_ == "binomial":
+        return f"the {Response(model).mean(name).replace('probability', 'log odds', 1)}"
     return _MEANS[model.family_].format(name(model.data_.response))
 
 

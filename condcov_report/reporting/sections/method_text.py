@@ -57,7 +57,7 @@ def method_name(model: object) -> str:
 
 def _smoother(model: Any) -> str:
     if model.n_groups_ is not None:
-        return f"the mean of the other rows in its group, of which there are {model.n_groups_:,}"
+        return "the mean of the other rows that have the same response"
     rule = {
         "cv": ", chosen from leave-one-out cross-validation",
         "theory": ", as theory prescribes",
@@ -110,8 +110,9 @@ def of_covariance(model: Any) -> Text:
         )
     else:
         blocks += [
-            f"With {math('w_k')} the other rows' weights in it, the scaled residuals give "
-            "an estimate that is free of the plug-in's first-order bias:",
+            f"With {math('w_k')} the other rows' weights in that estimate, the scaled "
+            "residuals give "
+            "one of Σ that is free of the plug-in's first-order bias:",
             Formula(r"e_k=(X_k-\hat{R}_k)\,/\,\sqrt{1+\Vert w_k\Vert^2},"),
             Formula(r"\hat{\Sigma}=\mathrm{Cov}(X)-\dfrac{1}{n}\sum_{k=1}^{n}e_k e_k^{\top}."),
         ]
