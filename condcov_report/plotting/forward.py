@@ -55,16 +55,20 @@ def _draw_mean(ax: "Axes", response: Response, curve: pd.DataFrame, score: np.nd
     along = np.interp(score, curve["score"], curve["estimate"])
     assert response.outcome is not None
     y, short = response.outcome.y, partial(marks.shorten, most=24)
+    # With other directions, a row beyond the curve's ends has no place on it to be adjusted to.
+    several = response.model.n_components_ > 1
+    within = pd.Series(score).between(*curve["score"].iloc[[0, -1]]).to_numpy() | (not several)
     if response.family == "gaussian":
-        alone = response.model.n_components_ == 1 and not response.has_offset
-        marks.scatter(ax, score, y if alone else along + response.model.residuals_)
+        alone = not several and not response.has_offset
+        heights = y if alone else along + response.model.residuals_
+        marks.scatter(ax, score[within], heights[within])
         ax.set_ylabel(short(response.name) + ("" if alone else ", adjusted"))
     else:
         # Single outcomes and small counts show nothing, so rows are pooled.
-        bins = (BINS * rank_scale(np.ascontiguousarray(score))).astype(int)
-        size = np.bincount(bins, response.weights)
+        bins = (BINS * rank_scale(score[within])).astype(int)
+        size = np.bincount(bins, response.weights[within])
         at, drawn, seen, fitted = (
-            np.bincount(bins, response.weights * values)[size > 0] / size[size > 0]
+            np.bincount(bins, (response.weights * values)[within])[size > 0] / size[size > 0]
             for values in (score, along, y, response.fitted)
         )
         if response.is_probability:

@@ -118,7 +118,8 @@ def legend_above(ax: "Axes", handles: Iterable[Any], names: Iterable[object], **
     columns = max(1, fit)
     close = {"columnspacing": 0.9, "handletextpad": 0.3, "borderaxespad": 0, "labelspacing": 0.2}
     place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns, "borderpad": 0.2}
-    ax.legend(list(handles), shown, **close, **place, **style)
+    style = {**close, **place, **style}
+    ax.legend(list(handles), shown, **style)
 
 
 def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:

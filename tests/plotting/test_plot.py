@@ -42,7 +42,7 @@ def test_the_heat_map_is_the_scaled_estimate(boston, options):
     with pytest.warns(ccr.DataWarning):
         model = ccr.ConditionalCovariance(**options).fit_data(boston.data_)
     ax, sd = draw(model, "covariance"), model.data_.sd
-    assert row_names(ax) == ["rm", "nox", "lstat"]
+    assert row_names(ax) == ["rm (1)", "nox (2)", "lstat (3)"]
     assert ax.images[0].get_array()[0, 1] == pytest.approx(model.covariance_[1, 2] / sd[0] / sd[1])
 
 
@@ -65,7 +65,7 @@ def test_without_axes_it_makes_a_figure_and_never_shows_it(boston, monkeypatch):
     monkeypatch.setattr(pyplot, "show", pytest.fail)
     figure = ccr.plot(boston).figure
     pyplot.close(figure)
-    assert [ax.get_xlabel() for ax in figure.axes] == ["Direction 1", "Direction 2"]
+    assert [ax.get_xlabel() for ax in figure.axes] == ["Direction 1 (SD)", "Direction 2 (SD)"]
 
 
 @pytest.mark.parametrize(

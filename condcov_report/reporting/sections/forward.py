@@ -71,6 +71,7 @@ def _link(model: Any) -> Figure:
         caption += f" Each point is what was observed in a tenth of the rows{adjusted}."
     elif len(model.classes_) > figures.MAX_CLASSES:
         caption += f" The {figures.MAX_CLASSES} largest classes are shown."
+    caption += " A curve spans the scores that occur near those medians." * (d > 1)
     caption += " Scores are in standard deviations (SD)."
     if response.classes and d > 1:
         # The plane shows the classes best, so it leads. One panel fewer keeps the rows full.
@@ -88,7 +89,7 @@ def _changes(model: Any, table: pd.DataFrame) -> Table:
     shown = table.assign(low=low, high=high, change=[change(response, row) for row in rows])
     columns = {"direction": "Direction"}
     caption = f"The {response.mean(name)} at the 10th and the 90th percentile of a score"
-    caption += ", with the others at their medians" * (model.n_components_ > 1) + "."
+    caption += ", given that the others are at their medians" * (model.n_components_ > 1) + "."
     caption += " Changes are in percentage points." * response.is_probability
     caption += " Intervals take the directions as given."
     if response.classes:
@@ -113,7 +114,7 @@ def _loadings(model: Any, loadings: pd.DataFrame, directions: pd.DataFrame) -> I
         caption += ", in the first direction. The weights are shrunk together, so read the pattern."
         yield Figure(figures.profile(model), "Standardised loadings", caption, alt, headline=True)
         return
-    caption += "." if model.sparse_ else ", with its 95% interval."
+    caption += ", with its 95% interval." if loadings["conf_low"].notna().any() else "."
     if model.n_components_ > figures.MAX_DIRECTIONS:
         caption += " The first four directions are drawn."
     if loadings["term"].nunique() > figures.MAX_LOADINGS:

@@ -15,7 +15,6 @@ _ORDINALS = ("first", "second", "third", "fourth")
 _NAMED, _MANY_COLUMNS = 4, 40
 _LEADING = 0.25  # Of the largest loading. A smaller one does not characterise a direction.
 _STEADY = 0.8  # A link rises or falls if its ends differ by this share of all its ups and downs.
-_ENTANGLED = 0.7  # With this correlation, holding one score halves the variance of another.
 _WHOLE = 0.995  # A change of probability that would be rounded to 100 points.
 _VAGUE = 1.0  # An interval this wide spans half of all that a standardised loading can be.
 
@@ -51,14 +50,6 @@ def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
     scores = standard_scores(model)[0]
     if found := outlying_row(data, scores):
         yield found
-    if d > 1 and (alike_by := np.abs(np.corrcoef(scores.T) - np.eye(d)).max()) > _ENTANGLED:
-        yield Finding(
-            "beware",
-            f"The directions' scores are correlated, by up to {fixed(alike_by, 2)}, so few rows "
-            "lie where one is extreme and the others are at their medians.",
-            f"Read the ends of the curves as extrapolation, or set {name('rotation')} to "
-            f"{name('principal')} for uncorrelated scores.",
-        )
     yield from _vague(model, tables["standardized_loadings"])
 
 
@@ -138,7 +129,7 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     mean += " at the median offset" * response.has_offset
     of = name(model.data_.columns[0]) if model.data_.p == 1 else "this direction"
     span = f"From the 10th to the 90th percentile of {of}"
-    span += ", with the others at their medians" * (model.n_components_ > 1)
+    span += ", given that the others are at their medians" * (model.n_components_ > 1)
     if j:
         span = "From its 10th to its 90th percentile"
         mean = "the mean" if response.family == "gaussian" and not response.has_offset else mean
@@ -195,7 +186,7 @@ def _vague(model: Any, loadings: pd.DataFrame) -> Iterator[Finding]:
             "beware",
             f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are "
             "shrunk and "
-            "cannot tell the predictors apart.",
+            "cannot tell the predictors apart, so no intervals or tests are given.",
             f"Use the fit to predict. To select predictors, set {name('sparse')} to "
             f"{name('True')}.",
         )

@@ -15,6 +15,13 @@ _DUCHON = (
     "Constructive Theory of Functions of Several Variables, 85–100. Springer."
 )
 _SIGMA, _LOG_N = r"\mathrm{Cov}(\mathrm{E}[X\mid Y])", r"\log n"
+_ESTIMATED = {
+    True: "These directions started from the kernel estimate of the covariance of the predictors' "
+    "conditional means (Loubes, Marteau and Solís, 2020), and were refined together with a spline "
+    "link by penalised likelihood.",
+    False: "The rows were too few or too well separated to refine these directions by likelihood, "
+    "so they were those of inverse regression with a ridge, over which a spline link was fitted.",
+}
 _MEANS = {
     "gaussian": "the mean of {}",
     "poisson": "the log of the expected count of {}",
@@ -60,9 +67,7 @@ def paragraph(model: Any) -> str:
         tests += f", and eliminated backwards at a family-wise level of {model.alpha:g}."
     return (
         f"We modelled {_modelled(model)} as a smooth function of a few linear combinations of the "
-        f"predictors (a multi-index model).{past} These directions started from the kernel "
-        "estimate of the covariance of the predictors' conditional means (Loubes, Marteau and "
-        "Solís, 2020), and were refined together with a spline link by penalised likelihood."
+        f"predictors (a multi-index model).{past} {_ESTIMATED[model.refined_]}"
         f"{_choices(model)} {chosen}{tests * (not is_diffuse(model))} Prediction was assessed by "
         f"{FOLDS}-fold cross-validation that repeated the search for directions in each fold."
     )
@@ -86,4 +91,10 @@ def describe(model: Any) -> Text:
         "formula. Sentences name only the loadings of needed predictors that differ from zero at "
         f"the {model.alpha:g} level.",
     ]
+    if not model.refined_:
+        blocks.append(
+            "In this fit the steps move the surface alone. The directions stay as inverse "
+            "regression with a ridge gives them, as they do with fewer than three rows a column or "
+            "with classes that are nearly separated."
+        )
     return blocks, [LOUBES, _DUCHON, _MACKAY]
