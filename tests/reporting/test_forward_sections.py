@@ -98,3 +98,8 @@ def test_the_kernel_estimate_is_a_companion_in_the_appendix(linear, small_fit):
     assert any(chapter.result == "kernel_sir" for chapter in built.appendix)
     assert "depends on the predictors" in built.answers[0].entries[0].text
     assert len(built.headlines) == 2 and built.answers[1].entries
+
+
+def test_a_response_computed_from_the_predictors_is_called_out(make_frame):
+    text = said(ccr.DirectionRegressor().fit_formula("I(2 * x1) ~ x1 + x2", make_frame(80)))
+    assert "computed from them" in text and "One more direction" not in text

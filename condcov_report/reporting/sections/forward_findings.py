@@ -35,7 +35,7 @@ def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
         opening = f"The one predictor of {y} is {name(data.columns[0])}."
     elif model.n_components == "auto":
         opening = f"{y} depends on the predictors through {count(d, 'direction')}, {sums}."
-        if 1 < d < data.p and tables["dimension_path"]["chosen"].iloc[-1]:
+        if 1 < d < data.p and tables["comparison"]["n_components"].max() == d:
             opening += " No more were tried."
     else:
         opening = (
@@ -145,8 +145,10 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         return f"{span}, the change in {mean} is not clear: {size}."
     start, end = ends(response, row)
     verb = "rises" if row["estimate"] > 0 else "falls"
-    whole = response.is_probability and min(abs(row["conf_low"]), abs(row["conf_high"])) >= _WHOLE
-    return f"{span}, {mean} {verb} from {start} to {end}{f', a change of {size}' * (not whole)}."
+    if response.is_probability and abs(row["estimate"]) >= _WHOLE:
+        least = min(int(100 * min(abs(row["conf_low"]), abs(row["conf_high"]))), 99)
+        size = f"at least {least} percentage points with 95% confidence"
+    return f"{span}, {mean} {verb} from {start} to {end}, a change of {size}."
 
 
 def ends(response: Response, row: Any) -> list[str]:

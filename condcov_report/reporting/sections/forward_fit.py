@@ -10,7 +10,7 @@ from ...plotting import forward as figures
 from ...plotting.outcome import Response
 from ...plotting.residuals import MAX_COLUMNS
 from ...plotting.response import largest_groups
-from ..document import MINOR, Block, Figure, Finding, Section, Table
+from ..document import GRAVE, MINOR, ORDINARY, Block, Figure, Finding, Section, Table
 from ..wording import capital, fixed, name, percent
 from . import prediction
 
@@ -27,6 +27,7 @@ _FOLDS = {
 }
 _Z = 1.96
 _CLASSES = 8
+_EXACT = 1e-4  # Of the error without predictors. No measurement is that precise.
 _NOTABLE = 0.05  # A share of the held-out error, by which one more direction is worth a look.
 
 
@@ -60,6 +61,15 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
     d, errors = model.n_components_, table["cv_error"].to_numpy()
     ours, linear = table.iloc[d], table.iloc[-1]
     rows, gain = _held_out(model), ours["cv_r_squared"] - linear["cv_r_squared"]
+    if errors[d] < _EXACT * errors[0] and response.family == "gaussian":
+        yield Finding("predicts", f"The fit predicts {rows} all but exactly.")
+        yield Finding(
+            "beware",
+            f"The predictors determine {name(response.name)}, with no noise left.",
+            "Check whether it was computed from them.",
+            GRAVE,
+        )
+        return
     yield from prediction.findings(
         errors[d],
         errors[-1],
@@ -94,7 +104,7 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
             f"One more direction predicts {rows} better, though the likelihood did not "
             "call for it.",
             f"If prediction is the aim, set {name('n_components')} to {d + 1}.",
-            MINOR,
+            ORDINARY if errors[d + 1] < errors[d] / 2 else MINOR,
         )
 
 

@@ -72,11 +72,13 @@ def _findings(model: Any, table: pd.DataFrame, kept: list[str]) -> Iterator[Find
         return
     if not model.n_components_:
         if kept:
-            text = f"Tested singly, the linear slope of {names(kept)} is clear all the same."
+            text = f"In a linear model, the slope of {names(kept)} is clear all the same."
             yield Finding("matters", text)
         return
     if not kept:
-        text = "No one predictor is clearly needed given the others, which can stand in for it."
+        text = (
+            "No one predictor is clearly needed given the others, perhaps as they stand in for it."
+        )
     elif len(kept) == total:
         every = "Both predictors" if total == 2 else f"All {count(total, 'predictor')}"
         text = f"{every} are needed, each given the others."
