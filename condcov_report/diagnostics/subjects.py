@@ -17,6 +17,7 @@ from .residuals import cosines, flexible_residuals, numeric_response, unexplaine
 LEAST_SUBJECTS = 20
 _LEVEL = 1e-4  # For all the candidates together.
 _LEAST_CORRELATION = 0.1  # What a model merely fails to fit leaves about half as much.
+_NAMED_RULE = 0.05, 0.01  # The same two for a column that is named like an id, and so is likely one.
 _LEAST_REPEATED = 0.5  # The share of the rows whose value recurs.
 _MOST_MISSING = 0.05
 _MOST_ROWS = 20_000
@@ -79,9 +80,11 @@ def best_subject(columns: dict[str, pd.Series], data: ModelData) -> Subject | No
         rows = np.flatnonzero((codes >= 0) & (codes % step == 0))
         rows = rows[:: max(1, len(rows) // (2 * _MOST_ROWS))]
         residuals = of_all()[rows] if data.n < 2 * _MOST_ROWS else residuals_at(rows)
-        ordered = columns[name].dtype.kind in "iuf"
+        named = bool(_ID_NAME.search(name))
+        ordered = columns[name].dtype.kind in "iuf" and not named
         correlation, p_value, gain = _agreement(residuals, codes[rows], ordered)
-        if correlation >= _LEAST_CORRELATION and p_value * len(candidates) < _LEVEL:
+        least, level = _NAMED_RULE if named else (_LEAST_CORRELATION, _LEVEL)
+        if correlation >= least and p_value * len(candidates) < level:
             found.append(Subject(name, int(codes.max()) + 1, correlation, p_value, gain))
     return max(found, key=lambda one: one.gain, default=None)
 
