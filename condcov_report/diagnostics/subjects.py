@@ -17,7 +17,7 @@ from .residuals import cosines, flexible_residuals, numeric_response, unexplaine
 LEAST_SUBJECTS = 20
 _LEVEL = 1e-4  # For all the candidates together.
 _LEAST_CORRELATION = 0.1  # What a model merely fails to fit leaves about half as much.
-_NAMED_RULE = 0.05, 0.01  # The same two for a column that is named like an id, and so is likely one.
+_NAMED_RULE = 0.05, 0.01  # The same two for a column named like an id, which it likely is.
 _LEAST_REPEATED = 0.5  # The share of the rows whose value recurs.
 _MOST_MISSING = 0.05
 _MOST_ROWS = 20_000
