@@ -14,7 +14,7 @@ from ..data import ModelData
 from ..engine.families import BINOMIAL
 from ..errors import InputError
 from ..threads import lazy, serial_blas
-from .base import ForwardModel
+from .results import ForwardModel
 
 MOST_CLASSES = 50  # Each has a surface of its own, and a step costs the cube of them all.
 

@@ -17,7 +17,7 @@ from ..reduction.series.design import Lags
 from ..reduction.series.lagging import LaggedData
 from ..reduction.series.new_rows import lag_new_rows
 from ..threads import lazy, serial_blas
-from .base import ForwardModel
+from .results import ForwardModel
 
 
 @declares_options

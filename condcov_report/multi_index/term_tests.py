@@ -125,7 +125,7 @@ def eliminate(
         )
         return name, step is None, step, test.statistic, test.p_value
 
-    rows = []
+    rows: list[tuple] = []
     while free := [name for name in left if name not in keep]:
         step, rough = len(rows) + 1, _rough_p_values(estimate, both[0], [left[n] for n in free])
         weakest = tested(free[int(rough.argmax())], step)

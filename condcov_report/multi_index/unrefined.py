@@ -28,7 +28,7 @@ def unrefined_stages(scoring: Scoring, null: Stage, most: int) -> tuple[list[Sta
     stages, before, least = [null], null.fit.evidence, np.inf
     sizes = np.sqrt(scoring.left_out**2 @ problem.weights / problem.n)[:, None]
     agree = (scoring.left_out * scoring.targets) @ problem.weights > 0
-    for d in range(1, min(most, np.count_nonzero(sizes > 1e-12)) + 1):
+    for d in range(1, min(most, int((sizes > 1e-12).sum())) + 1):
         scaled = scoring.leading(d, 1 / sizes[:d])
         link = _link_over(replace(problem, Z=scaled.left_out, variances=np.ones(d)), null.fit)
         model = Model(scaled.directions, link.model.parts, (scaled.directions**2).mean(axis=1))
