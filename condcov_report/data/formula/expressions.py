@@ -16,7 +16,7 @@ from .syntax import Node
 from .vectors import Vector, logical, number
 
 _WHOLE = (0, 0)  # Where a bare column keeps what it learns. A node's place is its span of text.
-_KEEP_LEVELS = ("(", "I", "C", "as.factor", "relevel")
+_KEEP_LEVELS = ("(", "I", "C", "as.factor")
 _LABELLING = ("C", "as.factor", "factor", "relevel")
 _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), logical(True)),

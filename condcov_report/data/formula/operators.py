@@ -50,6 +50,12 @@ def _colon(start: Vector, stop: Vector) -> Vector:
     return sequence(first, last, 1 if first <= last else -1)
 
 
+def _quotient(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    if ((y == 0) & (x != 0) & (x % 1 == 0)).any():  # Missing for R's integers, else infinite.
+        raise ValueError("it divides a whole number by 0. Write floor(x / y)")
+    return np.where(np.isinf(x), x / y, x // y)
+
+
 def _shift(function: Callable[..., np.ndarray], *parts: Vector) -> Vector:
     """Plus or minus: a date and a number give a date, and two dates give a number of days."""
     result = elementwise(function, *parts)
@@ -87,6 +93,9 @@ def _ranks(x: Vector, y: Vector) -> list[np.ndarray]:
 
 
 def _compare(relation: Callable[..., np.ndarray], x: Vector, y: Vector) -> Vector:
+    if {x.kind, y.kind} == {"factor", "number"} and x.per_row and y.per_row:
+        # R takes the labels, but the level numbers beside a difference of dates.
+        raise ValueError("it compares a factor with a column of numbers. Use as.character()")
     arrays = _comparable(x, y) if relation in (operator.eq, operator.ne) else _ranks(x, y)
     left, right = aligned((x, y), arrays)
     return logical(relation(left, right), np.isnan(left) | np.isnan(right))
@@ -124,7 +133,7 @@ INFIX: dict[str, Callable[..., Vector]] = {
     "/": partial(elementwise, np.divide),
     "^": partial(elementwise, lambda x, y: x * x if y.size == 1 and y == 2 else x**y),
     "%%": partial(elementwise, np.mod),
-    "%/%": partial(elementwise, lambda x, y: np.where(np.isinf(x), x / y, x // y)),
+    "%/%": partial(elementwise, _quotient),
     ":": _colon,
     "==": partial(_compare, operator.eq),
     "!=": partial(_compare, operator.ne),
