@@ -48,8 +48,9 @@ class Prepared(NamedTuple):
 
     @property
     def wide(self) -> bool:
-        """Whether there are fewer than two rows for each component."""
-        return 2 * len(self.whole.variances) > self.variance.size
+        """Whether some components were dropped, or there are fewer than two rows for each."""
+        count = len(self.whole.variances)
+        return 2 * count > self.variance.size or count > self.search.problem.p
 
 
 def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
@@ -66,7 +67,7 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     components = every = principal_components(data.X, variance.weights, data.terms.values())
     few = int(min(variance.size, data.p) / _ROWS_A_LEADING)
     redundant = bool(every.variances[:few].sum() > _NEARLY_ALL * every.variances.sum())
-    if redundant and 2 * len(every.variances) > variance.size:
+    if redundant:
         components = every.leading(int(variance.size / _ROWS_A_LEADING))
     weights = np.ones(data.n) if variance.weights is None else variance.weights
     y, likelihood = _likelihood(data, outcome)

@@ -156,15 +156,16 @@ def test_many_predictors_get_a_sparse_fit():
     assert 0.85 < found.eval("pred_low < @y[200:] < pred_high").mean() < 0.95
 
 
-def test_a_spectrum_gets_a_dense_fit():
+@pytest.mark.parametrize("n", [100, 350])
+def test_a_spectrum_gets_a_dense_fit(n):
     rng = np.random.default_rng(0)
     peaks = np.exp(-(((np.arange(150) - np.linspace(0, 150, 12)[:, None]) / 15) ** 2))
-    amounts = rng.standard_normal((300, 12))
-    X = amounts @ peaks + 0.002 * rng.standard_normal((300, 150))
-    y = np.exp(amounts[:, 3] / 2) + 0.05 * rng.standard_normal(300)
-    model = ccr.DirectionRegressor().fit(X[:100], y[:100])
+    amounts = rng.standard_normal((600, 12))
+    X = amounts @ peaks + 0.002 * rng.standard_normal((600, 150))
+    y = np.exp(amounts[:, 3] / 2) + 0.05 * rng.standard_normal(600)
+    model = ccr.DirectionRegressor().fit(X[:n], y[:n])
     assert model.refined_ and not model.sparse_
-    assert np.std(model.predict(X[100:]) - y[100:]) < 0.1
+    assert np.std(model.predict(X[n:]) - y[n:]) < 0.1
 
 
 def test_many_rows_are_searched_in_part_and_finished_whole():
