@@ -69,7 +69,7 @@ class Reading:
     @cached_property
     def baselines(self) -> dict[str, str]:
         """The one level of each factor that has no column."""
-        found = {}
+        found: dict[str, str] = {}
         for term in self.terms.index:
             levels = getattr(self.data.design, "levels", {}).get(term)
             if levels is not None:
