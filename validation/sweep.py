@@ -164,8 +164,10 @@ def main():
     parser.add_argument("--index", action="store_true", help="also draw an index")
     parser.add_argument("--most-rows", type=int, help="cut longer tables to their first rows")
     parser.add_argument("--limit", type=float, help="CPU seconds; by default 10 times the demo")
+    parser.add_argument("--minutes", type=float, default=np.inf, help="draw no table after these")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    deadline = time.monotonic() + 60 * options.minutes
     tally, slowest, count = Counter(), (0.0, ""), 0
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -182,6 +184,8 @@ def main():
             tally.update({kind for kind, _ in faults})
             for kind, text in faults:
                 print(f"{kind}: {name} {frame.shape} {model}: {text[:300]}", flush=True)
+            if time.monotonic() > deadline:
+                break
     kinds = ("traceback", "stray warning", "missing result", "slow", "unfinished")
     print(
         f"{count} tables:",
