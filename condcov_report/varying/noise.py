@@ -14,7 +14,7 @@ from .parts import LINE, Parts
 _OVERDISPERSED, _CLEAR_GAIN = 1.2, 6.0  # Pearson's dispersion, and the gain in −2 log likelihood.
 _LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
 _ROWS_A_COLUMN = 1000  # With more, leverages are too small to be worth allowing for.
-_VERDICT_TAIL = 0.999  # About the normal quantile at which a verdict changes.
+_VERDICT_TAIL = 0.99  # About the normal quantile at which a verdict changes.
 # An estimated design effect errs by about this over √n when the noise is in fact equal.
 _CHANCE_EXCESS = 3.0
 

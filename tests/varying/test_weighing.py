@@ -45,7 +45,7 @@ def test_the_gram_matrix_from_cells_is_that_of_the_rows(v1):
     functions = np.column_stack([np.interp(u, cells.anchors, f) for f in design.basis.functions.T])
     curves = (Z[:, :, None] * functions[:, None]).reshape(len(y), -1)
     rows = np.column_stack([curves, *(bend.at(Z[:, j]) for j, bend in design.bends.items()), y])
-    assert_allclose(design.gram(weights, y)[0], rows.T * weights @ rows, atol=1e-5)
+    assert_allclose(design.gram(weights, y)[0], rows.T * weights @ rows, rtol=1e-6, atol=1e-7)
     coefficients = np.random.default_rng(0).normal(size=design.width)
     assert_allclose(design.evaluate(coefficients), rows[:, :-1] @ coefficients, atol=1e-8)
 
