@@ -24,7 +24,6 @@ from .unselected import ESTABLISHED, established_terms
 from .weighing import averaged_ratios, posterior
 
 _SCORED_PROPOSALS = 12
-_AVERAGING_ROUNDS = 3
 # Testing the average effects takes a fit of its own. On very many rows it is made only if a zero
 # term has, in the search's own fits, this share of the χ² that Holm's correction would ask of it.
 _ALWAYS_TESTED_ROWS, _WORTH_TESTING = 50_000, 0.55
@@ -213,4 +212,4 @@ def _tune(pilot: Pilot, steps: np.ndarray, verdicts: np.ndarray, settings: Setti
 
 def _averaged(pilot: Pilot, steps: np.ndarray) -> np.ndarray:
     parts = pilot.parts
-    return averaged_ratios(parts, parts.grid[steps], pilot.inflation, _AVERAGING_ROUNDS)
+    return averaged_ratios(parts, parts.grid[steps], pilot.inflation)

@@ -14,7 +14,6 @@ from .parts import FLAT, LINE, Parts
 from .solving import Solved, Working, linearise, solve
 from .weighing import averaged_ratios
 
-_ROUNDS = 3
 _ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to linearise at.
 _CLIPPINGS = 8
 # Generalised least squares is given up if it moves the fit by this many times what chance would.
@@ -81,7 +80,7 @@ def _average(design: DesignMatrix, outcome: Outcome, start: Pilot | None = None)
     inflation = start.inflation if start else np.ones(len(parts))
     ratios = start.ratios if start else 1.0 * ((parts.kinds == LINE) | parts.level)
     ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
-    ratios = averaged_ratios(parts, ratios, inflation, _ROUNDS)
+    ratios = averaged_ratios(parts, ratios, inflation)
     eta = fit.eta if fit else None
     fit = solve(design, outcome, parts.blocks(ratios), eta, parts.working, _ROUGH)
     if not linear:

@@ -16,6 +16,7 @@ from .parts import Parts, Scan
 # a line, a curve and a bend.
 TERM_CHANCE = 0.6
 PART_CHANCES = np.array([0.9, 0.25, 0.3])
+_ROUNDS = 3  # Of updating every part at once. Two predict a little worse, and six no better.
 _USUAL_TERMS = 10  # Among more candidates than this, each is the less likely to matter.
 # Ratios are equally likely on a log scale until a part's variance is this share of the noise's.
 _LARGE_RATIO = 1.0
@@ -55,13 +56,11 @@ def posterior(parts: Parts, scan: Scan, inflation: np.ndarray) -> Posterior:
     return Posterior(matters, given, ratios)
 
 
-def averaged_ratios(
-    parts: Parts, ratios: np.ndarray, inflation: np.ndarray, rounds: int
-) -> np.ndarray:
+def averaged_ratios(parts: Parts, ratios: np.ndarray, inflation: np.ndarray) -> np.ndarray:
     """The ratios that stand for the average over the structures, from these first ones."""
     each, grid = np.arange(len(parts)), parts.grid
     negligible = min(max(_NO_VARIANCE * parts.problem.n, _LEAST_KEPT), _MOST_DROPPED)
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         scan = parts.scan(ratios)
         target = np.einsum("pg,pg->p", posterior(parts, scan, inflation).ratios, scan.gains)
         above = (scan.gains < target[:, None]).sum(axis=1).clip(1, len(grid) - 1)
