@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..engine.terms.surface import plane, surface_over
 from .likelihoods import LocationScale
@@ -19,7 +20,6 @@ FIRST_VARIANCE = 0.1  # Of a new curved part, large enough that its own estimate
 # An axis is scaled by this power of the variance of the slope along it, down to the least scale.
 # For a parabola that would make the curvature the same along every axis.
 _POWER, _LEAST_SCALE = 0.25, 0.3
-_NEW_SCALE = 0.7  # A new direction is most often weaker than the old ones.
 
 
 def knot_count(d: int, outputs: int, spread: bool, richness: float = 1.0) -> int:
@@ -55,9 +55,7 @@ def reshaped(
     if new is not None:
         directions = np.vstack([directions, new])
         loading_variances = np.append(loading_variances, new @ new / max(problem.p - old.d, 1))
-        metrics = [
-            np.diag(np.append(np.zeros(old.d), _NEW_SCALE)) + np.pad(m, (0, 1)) for m in metrics
-        ]
+        metrics = [block_diag(metric, 1.0) for metric in metrics]
         # A flat surface's prior would keep it flat along the new direction too.
         priors = [(flat, max(curved, FIRST_VARIANCE)) for flat, curved in priors]
     scores, parts = directions @ problem.Z, []
