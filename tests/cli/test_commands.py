@@ -299,7 +299,8 @@ def test_threads_change_no_byte():
         assert Path("1", name).read_bytes() == Path("3", name).read_bytes()
 
 
-def test_ctrl_c_stops_cleanly():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_cleanly(number):
     Path("a.json").write_text("kept")
     line = f"{QUICK} --index u --option n_bootstrap=20000 --out a.json"
     with subprocess.Popen(
@@ -310,10 +311,10 @@ def test_ctrl_c_stops_cleanly():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stderr.readline().startswith("Using")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         said = process.stderr.read()
-    assert process.returncode == 130
-    assert said.endswith("Stopped.\n")
+    assert process.returncode == 128 + number
+    assert said.endswith("Stopped.\n") == (number == signal.SIGINT)
     assert "Traceback" not in said
     assert sorted(os.listdir()) == ["a.json", "data.csv"]
     assert Path("a.json").read_text() == "kept"
