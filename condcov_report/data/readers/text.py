@@ -53,11 +53,14 @@ def read_text(
             quoting = "".join(lines[above : above + 1]).startswith('"')
             names = _names(head[at], below, row_names=sep != "," or quoting)
 
-        body = _without_notes(content[len("".join(lines[:above]).encode()) :], sep, len(names))
+        start = len("".join(lines[:above]).encode())
+        body = _without_notes(content[start:], sep, len(names))
+        # Line ends inside quotes cost Arrow's threads a pass of their own, a third of the time.
+        quotes = content.obj.find(b'"', start) >= 0  # type: ignore[attr-defined]
         quoted = _quoted_columns("".join(lines[above:]), sep, len(names))
         with_point = decimal == "." or (decimal is None and sep != ";")
         numeric = _numeric_columns(below, len(names)) if with_point else set()
-        columns = _split_cells(body, sep, len(names), above, numeric.difference(quoted))
+        columns = _split_cells(body, sep, len(names), above, numeric.difference(quoted), quotes)
     except UnicodeError as error:
         raise InputError(
             f"It is not {encoding} text ({error}). Name its encoding with --encoding: from Excel "
@@ -152,7 +155,7 @@ def _quoted_columns(lines: str, sep: str, width: int) -> list[int]:
 
 
 def _split_cells(
-    body: memoryview, sep: str, width: int, lines_above: int, numeric: Collection[int]
+    body: memoryview, sep: str, width: int, lines_above: int, numeric: Collection[int], quotes: bool
 ) -> list[pa.ChunkedArray]:
     """The lines below the header as columns of text, or of doubles if `numeric` proves right."""
     if not len(body):
@@ -176,7 +179,7 @@ def _split_cells(
                 use_threads=bool(numeric) and len(body) > _HEAD_BYTES,
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=sep, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=sep, newlines_in_values=quotes, invalid_row_handler=on_ragged
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
@@ -187,9 +190,9 @@ def _split_cells(
         )
     except pa.ArrowInvalid as error:
         if numeric:
-            return _split_cells(body, sep, width, lines_above, ())
+            return _split_cells(body, sep, width, lines_above, (), quotes)
         text = str(body, "utf-8")
-        if "straddl" in str(error):
+        if quotes and "straddl" in str(error):
             raise InputError("A quote is never closed. Close or delete it.") from None
         if not ragged:
             raise
