@@ -14,6 +14,8 @@ from ..errors import InputError
 from ..threads import lazy
 from .directions import Spectrum
 
+_TIED = 1e-12  # Of the largest eigenvalue. A smaller gap between two is rounding.
+
 
 class Reduction(DirectionEstimator):
     """A subclass's `_fit` ends with `_set_directions`, and it may give `_loading_variances`.
@@ -109,6 +111,13 @@ class Reduction(DirectionEstimator):
             chosen = int(np.append(test["p_value"] < self.alpha, False).argmin())
         self.spectrum_, self.eigenvalues_, self._test = spectrum, spectrum.values, test
         self._set_loadings(spectrum.loadings(min(chosen, most)))
+        gaps = np.abs(np.diff(spectrum.values[: self.n_components_ + 1]))
+        if (gaps <= _TIED * np.abs(spectrum.values).max(initial=0.0)).any():
+            self._warn(
+                "Two leading eigenvalues are equal, as when the response determines several "
+                "predictors exactly. Their directions can be mixed at will, so the loadings have "
+                "no standard errors."
+            )
 
 
 def chi_squared_test(statistic: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:

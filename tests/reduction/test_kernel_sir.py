@@ -89,3 +89,11 @@ def test_directions_that_the_classes_determine_exactly_are_named():
     X = np.column_stack([rng.normal(size=(4, 2))[classes], rng.normal(size=60)])
     with pytest.warns(ccr.DataWarning, match="exact functions of the response"):
         ccr.KernelSIR().fit(X, classes)
+
+
+def test_tied_eigenvalues_are_named_as_the_reason_for_missing_errors():
+    group = np.arange(90) % 3
+    X = np.column_stack([group == 1, group == 2, np.random.default_rng(0).standard_normal(90)])
+    with pytest.warns(ccr.DataWarning, match="eigenvalues are equal"):
+        model = ccr.KernelSIR().fit(X, np.array(list("abc"))[group])
+    assert np.isnan(model.std_error_).all()
