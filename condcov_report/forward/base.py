@@ -11,7 +11,7 @@ from ..engine.variances import variance_of
 from ..errors import InputError
 from ..multi_index.newton import converge, evaluate
 from ..threads import lazy, serial_blas
-from .settings import Settings
+from .settings import ForwardSettings
 from .solution import solve
 
 MIN_ROWS = 8
@@ -85,8 +85,8 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
         self.support_ = data.widen(self._spread_out(np.ones(len(self._fitted_columns)), 0.0)) > 0
         self._warn_of_separation()
 
-    def _settings(self) -> Settings:
-        return Settings(
+    def _settings(self) -> ForwardSettings:
+        return ForwardSettings(
             None if self.n_components == "auto" else int(self.n_components),
             self.max_components,
             self.alpha,

@@ -16,7 +16,7 @@ from ..multi_index.likelihoods import LocationScale, Multinomial
 from ..multi_index.linear import linear_model
 from ..multi_index.link import fit_link
 from ..multi_index.sample import SEARCH_ROWS, Prepared, prepare
-from .settings import Settings
+from .settings import ForwardSettings
 from .solution import scores_on
 from .sparse import dense_or_sparse
 
@@ -28,7 +28,7 @@ def comparison(
     data: ModelData,
     outcome: Outcome | None,
     variance: Variance,
-    settings: Settings,
+    settings: ForwardSettings,
     chosen: int,
     most: int,
 ) -> pd.DataFrame:
@@ -80,7 +80,7 @@ def _predictors(
     data: ModelData,
     outcome: Outcome | None,
     variance: Variance,
-    settings: Settings,
+    settings: ForwardSettings,
     most: int,
     new: np.ndarray,
 ) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..base import tube_quantile, wald_table
 from ..engine.families import BINOMIAL
-from .solution import Solution
+from .solution import ForwardSolution
 
 POINTS = 60
 _DRAWN = (0.005, 0.995)  # The quantiles of a score between which its profile runs.
@@ -15,7 +15,7 @@ COMPARED = (0.1, 0.9)  # The quantiles of a score between which its effect is st
 
 
 def link_at(
-    solution: Solution,
+    solution: ForwardSolution,
     scores: np.ndarray,
     conf_level: float,
     offset: float = 0.0,
@@ -44,7 +44,7 @@ def link_at(
     return found
 
 
-def along(solution: Solution, own: np.ndarray, j: int, levels: np.ndarray) -> np.ndarray:
+def along(solution: ForwardSolution, own: np.ndarray, j: int, levels: np.ndarray) -> np.ndarray:
     """The fit's own scores along direction j, with the other scores at their medians.
 
     The points are evenly spaced between the first and the last of these quantiles of the score,
@@ -63,12 +63,12 @@ def along(solution: Solution, own: np.ndarray, j: int, levels: np.ndarray) -> np
     return np.linalg.solve(mapping, points.T).T
 
 
-def profile_points(solution: Solution, own: np.ndarray, j: int) -> np.ndarray:
+def profile_points(solution: ForwardSolution, own: np.ndarray, j: int) -> np.ndarray:
     return along(solution, own, j, np.linspace(*_DRAWN, POINTS))
 
 
 def change(
-    solution: Solution, points: np.ndarray, conf_level: float, offset: float
+    solution: ForwardSolution, points: np.ndarray, conf_level: float, offset: float
 ) -> pd.DataFrame:
     """For each linear predictor, the mean at two points, and its change with an interval."""
     link = solution.link

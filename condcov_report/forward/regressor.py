@@ -181,7 +181,7 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
     def _with_past(self, X: Any, y: Any) -> NewRows:
         check_is_fitted(self)
         if isinstance(self.data_, LaggedData):
-            return NewRows(*lag_new_rows(self.data_, X, y, self._encode))
+            return lag_new_rows(self.data_, X, y, self._encode)
         return self._new_rows(X)
 
 

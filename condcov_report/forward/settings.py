@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Settings(NamedTuple):
+class ForwardSettings(NamedTuple):
     n_components: int | None  # None leaves it to the data
     max_components: int | None
     alpha: float

@@ -13,12 +13,12 @@ from ..multi_index.link import Link, fit_link
 from ..multi_index.loadings import Loadings
 from ..multi_index.sample import prepare
 from ..multi_index.search import Stage
-from .settings import Settings
+from .settings import ForwardSettings
 from .sparse import dense_or_sparse
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class ForwardSolution:
     """`columns` holds the positions of those that a sparse fit selected, or is None."""
 
     link: Link
@@ -37,8 +37,8 @@ def scores_on(link: Link, X: np.ndarray, columns: np.ndarray | None) -> np.ndarr
 
 
 def solve(
-    data: ModelData, outcome: Outcome | None, variance: Variance, settings: Settings
-) -> Solution:
+    data: ModelData, outcome: Outcome | None, variance: Variance, settings: ForwardSettings
+) -> ForwardSolution:
     prepared, columns = dense_or_sparse(prepare(data, outcome, variance), data, outcome, settings)
     if settings.n_components is None:
         most = min(settings.max_components or most_directions(prepared), prepared.search.problem.p)
@@ -46,4 +46,4 @@ def solve(
     else:
         most = min(settings.n_components, prepared.search.problem.p)
         fitted, stages = choose(prepared, most, None)
-    return Solution(fit_link(fitted), Loadings(fitted, settings.rotation), stages, columns)
+    return ForwardSolution(fit_link(fitted), Loadings(fitted, settings.rotation), stages, columns)

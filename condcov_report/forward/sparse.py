@@ -14,7 +14,7 @@ from ..data.moments import project
 from ..engine.families import Outcome
 from ..errors import InputError
 from ..multi_index.sample import Prepared, Selection, prepare
-from .settings import Settings
+from .settings import ForwardSettings
 
 # A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
 _ROWS_A_COLUMN = 4
@@ -25,7 +25,7 @@ _MARGIN = 0.02  # Of R². The folds keep the penalties that all rows chose, whic
 
 
 def dense_or_sparse(
-    dense: Prepared, data: ModelData, outcome: Outcome | None, settings: Settings
+    dense: Prepared, data: ModelData, outcome: Outcome | None, settings: ForwardSettings
 ) -> tuple[Prepared, np.ndarray | None]:
     """What to go on with, and the positions of its columns if they were selected.
 

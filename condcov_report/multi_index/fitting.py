@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.variances import Variance
 from .likelihoods import LocationScale
 from .linear import as_direction, linear_model, slopes_of
-from .model import Model
+from .model import IndexModel
 from .newton import converge, evaluate
 from .passes import AllRows, finish
 from .sample import Prepared
@@ -52,7 +52,7 @@ class Fitted:
         return replace(rows, likelihood=likelihood, weights=weights)
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> IndexModel:
         model = self.stage.fit.model
         if self.prepared.searched is None or self.stage.scoring is not None:
             return model
@@ -87,7 +87,7 @@ class Fitted:
         return fit.scores + mapping.T @ (selection.held_out - selection.fitted)
 
     @cached_property
-    def linear(self) -> Model:
+    def linear(self) -> IndexModel:
         return linear_model(self.rows, 0.0)
 
     @cached_property

@@ -18,7 +18,7 @@ TAILS = (inf, 10.0, 4.0)
 _LARGEST_LOG_SPREAD = 8.0  # A trial step may overshoot, and must stay finite.
 
 
-class Working(NamedTuple):
+class WorkingValues(NamedTuple):
     scores: np.ndarray  # (k, n) the log likelihood's slopes in eta
     information: np.ndarray  # (k, n) its expected curvatures
 
@@ -32,7 +32,7 @@ class Likelihood(ABC):
     def loss(self, eta: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def working(self, eta: np.ndarray) -> Working: ...
+    def working(self, eta: np.ndarray) -> WorkingValues: ...
 
     @abstractmethod
     def start(self, weights: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ class LocationScale(Likelihood):
         constant = log(nu * pi) + 2 * (lgamma(nu / 2) - lgamma((nu + 1) / 2))
         return (nu + 1) * np.log1p(squares / nu) + (2 * log_spread + constant)
 
-    def working(self, eta: np.ndarray) -> Working:
+    def working(self, eta: np.ndarray) -> WorkingValues:
         precision, nu = np.exp(-2 * self.log_spread(eta)), self.tails
         residuals = self.y - eta[0]
         squares = (residuals**2 + self.floor) * precision
@@ -103,7 +103,7 @@ class LocationScale(Likelihood):
         information[0] = precision * (1.0 if nu == inf else (nu + 1) / (nu + 3))
         if len(eta) > 1:
             scores[1], information[1] = trust * squares - 1, 2.0 if nu == inf else 2 * nu / (nu + 3)
-        return Working(scores, information)
+        return WorkingValues(scores, information)
 
     def rescaled(self, eta: np.ndarray, weights: np.ndarray, df: float) -> Self:
         squares = ((self.y - eta[0]) ** 2 + self.floor) * np.exp(-2 * self.log_spread(eta))
@@ -152,11 +152,11 @@ class Generalised(Likelihood):
     def loss(self, eta: np.ndarray) -> np.ndarray:
         return self._trials * self.outcome.family.deviance(self.outcome.y, self._whole(eta))
 
-    def working(self, eta: np.ndarray) -> Working:
+    def working(self, eta: np.ndarray) -> WorkingValues:
         whole = self._whole(eta)
         response, weights = self.outcome.family.working(self.outcome.y, whole)
         information = (self._trials * weights)[None]
-        return Working(information * (response - whole), information)
+        return WorkingValues(information * (response - whole), information)
 
     @property
     def _trials(self) -> np.ndarray | float:
@@ -194,9 +194,9 @@ class Multinomial(Likelihood):
     def loss(self, eta: np.ndarray) -> np.ndarray:
         return -2 * np.log(self.chances(eta)[self.codes, np.arange(len(self.codes))] + 1e-300)
 
-    def working(self, eta: np.ndarray) -> Working:
+    def working(self, eta: np.ndarray) -> WorkingValues:
         chances = self.chances(eta)
-        return Working((self.codes == np.arange(self.n_classes)[:, None]) - chances, chances)
+        return WorkingValues((self.codes == np.arange(self.n_classes)[:, None]) - chances, chances)
 
     def chances(self, eta: np.ndarray) -> np.ndarray:
         whole = eta + self.offset

@@ -7,7 +7,7 @@ from scipy.linalg import helmert
 
 from ..engine.terms.surface import plane, surface_over
 from ..engine.variances import Variance
-from .model import CONSTANT_VARIANCE, Model, Part, Problem
+from .model import CONSTANT_VARIANCE, IndexModel, IndexProblem, SurfaceFit
 from .passes import AllRows, finish
 from .scoring import Slopes
 from .shapes import FIRST_VARIANCE, knot_count
@@ -16,7 +16,7 @@ from .uncertainty import Uncertainty
 _STEPS = 25  # Of IRLS, which needs about ten where classes are separated.
 
 
-def linear_model(rows: AllRows, ridge: float) -> Model:
+def linear_model(rows: AllRows, ridge: float) -> IndexModel:
     """Maximum likelihood, with this ridge on the scale of the components' variances, or none."""
     variances, start = rows.components.variances, rows.likelihood.start(rows.weights)
     coefficients = np.column_stack([start, np.zeros((len(start), len(variances)))])
@@ -24,12 +24,14 @@ def linear_model(rows: AllRows, ridge: float) -> Model:
     if ridge:
         null = rows.likelihood.working(start[:, None] * np.ones(len(rows.weights)))
         prior = 1 / (ridge * float(null.information.mean(axis=0) @ rows.weights))
-    part = Part(plane(len(variances)), coefficients, prior, 1.0)
-    model = Model(np.diag(variances ** (0.0 if ridge else -0.5)), (part,), np.ones(len(variances)))
+    part = SurfaceFit(plane(len(variances)), coefficients, prior, 1.0)
+    model = IndexModel(
+        np.diag(variances ** (0.0 if ridge else -0.5)), (part,), np.ones(len(variances))
+    )
     return finish(rows, model, 1 if rows.likelihood.stable else _STEPS, move=False, rounds=0)
 
 
-def slopes_of(rows: AllRows, model: Model, variance: Variance) -> Slopes:
+def slopes_of(rows: AllRows, model: IndexModel, variance: Variance) -> Slopes:
     outputs, p = len(model.parts[0].coefficients), model.d
     # The classes' linear predictors matter through their differences alone.
     contrasts = helmert(outputs) if outputs > 1 else np.ones((1, 1))
@@ -41,7 +43,7 @@ def slopes_of(rows: AllRows, model: Model, variance: Variance) -> Slopes:
     return Slopes((mapping @ model.coefficients).reshape(-1, p), robust, model_based)
 
 
-def as_direction(linear: Model, problem: Problem) -> Model:
+def as_direction(linear: IndexModel, problem: IndexProblem) -> IndexModel:
     """The model of one direction that is nearest to a linear one. Its link is free to bend."""
     part, root = linear.parts[0], np.sqrt(problem.variances)
     whitened = part.coefficients[:, 1:] @ linear.directions * root
@@ -51,7 +53,7 @@ def as_direction(linear: Model, problem: Problem) -> Model:
     surface = surface_over(direction @ problem.Z, problem.weights, np.eye(1), count)
     coefficients = np.zeros((len(left), surface.width))
     coefficients[:, 0], coefficients[:, 1] = part.coefficients[:, 0], left[:, 0] * sizes[0]
-    link = Part(surface, coefficients, 1.0, FIRST_VARIANCE * sizes[0] ** 2)
+    link = SurfaceFit(surface, coefficients, 1.0, FIRST_VARIANCE * sizes[0] ** 2)
     return replace(
         linear,
         directions=direction,

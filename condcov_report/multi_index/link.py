@@ -18,7 +18,7 @@ from ..threads import blocks
 from .components import Components
 from .fitting import Fitted
 from .likelihoods import Generalised, LocationScale, Multinomial
-from .model import Model, Problem
+from .model import IndexModel, IndexProblem
 from .newton import converge, evaluate
 from .passes import AllRows, finish
 from .shapes import reshaped
@@ -34,7 +34,7 @@ class Link:
 
     fitted: Fitted
     rows: AllRows  # whose predictors are the scores
-    model: Model
+    model: IndexModel
 
     def eta(self, scores: np.ndarray) -> np.ndarray:
         """(k, n) the linear predictors, without any offset. A Gaussian one has the data's units."""
@@ -140,7 +140,7 @@ def fit_link(fitted: Fitted) -> Link:
         eta = raw(scale.inverse(eta[0]))[None]
         likelihood = LocationScale(raw(search.response.y), floor=_LEAST_NOISE)
         likelihood = likelihood.rescaled(eta, old.problem.weights, 1.0)
-    problem = Problem(scores, np.ones(d), old.problem.weights, likelihood)
+    problem = IndexProblem(scores, np.ones(d), old.problem.weights, likelihood)
     over_scores = replace(old.model, directions=np.eye(d), loading_variances=np.ones(d))
     start = replace(old, model=over_scores, direction_df=0.0)
     fit = reshaped(start, problem, eta, spread=False, richness=fitted.stage.richness)
@@ -168,6 +168,6 @@ def _left_out(fitted: Fitted) -> LeftOut:
     return LeftOut(fit.scores, fit.eta)
 
 
-def _eta(model: Model, scores: np.ndarray) -> np.ndarray:
+def _eta(model: IndexModel, scores: np.ndarray) -> np.ndarray:
     parts = blocks(slice(0, max(len(scores), 1)), 24)
     return np.hstack([model.eta(model.at(np.ascontiguousarray(scores[at].T))) for at in parts])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.terms.surface import Evaluated, Surface
-from .likelihoods import Likelihood, Working
+from .likelihoods import Likelihood, WorkingValues
 
 # The prior variance of a constant. It is there only because the classes' constants, which matter
 # through their differences alone, would otherwise be undetermined.
@@ -16,7 +16,7 @@ _ROWS_A_LOADING = 3  # At two and a half, a flexible link already overfits a lin
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class IndexProblem:
     """Rows as the search sees them.
 
     Z holds principal components of the standardised predictors, one in each of its rows. They are
@@ -42,7 +42,7 @@ class Problem:
         return self.n < _ROWS_A_LOADING * self.p
 
 
-class Part(NamedTuple):
+class SurfaceFit(NamedTuple):
     """Linear predictors on one surface, with the prior variances of their coefficients."""
 
     surface: Surface
@@ -60,11 +60,11 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class IndexModel:
     """Directions, and the surfaces over their scores: the link, and perhaps the log spread."""
 
     directions: np.ndarray  # (d, p)
-    parts: tuple[Part, ...]
+    parts: tuple[SurfaceFit, ...]
     loading_variances: np.ndarray  # (d,) the prior variance of each direction's loadings
     ceiling: float = np.inf  # on those variances, where cross-validation has set one
 
@@ -76,7 +76,7 @@ class Model:
     def coefficients(self) -> np.ndarray:
         return np.concatenate([part.coefficients.ravel() for part in self.parts])
 
-    def with_coefficients(self, values: np.ndarray) -> "Model":
+    def with_coefficients(self, values: np.ndarray) -> "IndexModel":
         parts, start = [], 0
         for part in self.parts:
             stop = start + part.coefficients.size
@@ -105,7 +105,7 @@ class Jacobian(NamedTuple):
     slopes: np.ndarray  # (m, n)
 
 
-def jacobians(model: Model, rows: list[Evaluated], across: np.ndarray) -> list[Jacobian]:
+def jacobians(model: IndexModel, rows: list[Evaluated], across: np.ndarray) -> list[Jacobian]:
     """One for each linear predictor. `across` holds the rows' (q, n) scores on the moves."""
     size = sum(part.coefficients.size for part in model.parts)
     (q, n), d = across.shape, model.d
@@ -124,7 +124,7 @@ def jacobians(model: Model, rows: list[Evaluated], across: np.ndarray) -> list[J
 
 
 def normal_equations(
-    slopes: list[Jacobian], working: Working, weights: np.ndarray, coupled: bool
+    slopes: list[Jacobian], working: WorkingValues, weights: np.ndarray, coupled: bool
 ) -> np.ndarray:
     """The information matrix, bordered by the score. The slopes are overwritten."""
     size = slopes[-1].places[-1] + 1

@@ -14,8 +14,8 @@ import numpy as np
 
 from ..engine.solver import Block, Solution
 from ..engine.terms.surface import Evaluated
-from .likelihoods import Working
-from .model import Model, Part, Problem, jacobians, normal_equations
+from .likelihoods import WorkingValues
+from .model import IndexModel, IndexProblem, SurfaceFit, jacobians, normal_equations
 
 TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes no verdict.
 _HALVINGS = 6
@@ -27,10 +27,10 @@ _PLANE_VARIANCE = 1.0  # What a slope's prior variance is drawn towards, as by o
 _RESPONSE_SQUARE = 1e30  # The solver's bordered matrix needs a corner, whose value is not used.
 
 
-class Posterior(NamedTuple):
+class StepSolution(NamedTuple):
     """The solution of one linearised problem."""
 
-    model: Model  # with its prior variances updated
+    model: IndexModel  # with its prior variances updated
     estimate: np.ndarray  # the surfaces' coefficients, and then the moves
     prior: np.ndarray  # the variance of each
     solution: Solution
@@ -51,11 +51,11 @@ class Posterior(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class IndexFit:
     """A model at a problem's rows, with what the latest step found of its complexity."""
 
-    problem: Problem
-    model: Model
+    problem: IndexProblem
+    model: IndexModel
     scores: np.ndarray  # (d, n)
     rows: list[Evaluated]
     eta: np.ndarray
@@ -69,7 +69,7 @@ class Fit:
         return float(self.problem.weights @ self.problem.likelihood.loss(self.eta))
 
     @cached_property
-    def working(self) -> Working:
+    def working(self) -> WorkingValues:
         return self.problem.likelihood.working(self.eta)
 
     @cached_property
@@ -77,7 +77,7 @@ class Fit:
         """−2 log of the likelihood with the surfaces integrated out, by Laplace's method."""
         return self.loss + _surface_penalty(self.model) + self.log_det
 
-    def rescaled(self) -> "Fit":
+    def rescaled(self) -> "IndexFit":
         """With the noise's scale estimated again. A spread surface has that scale in it."""
         problem = self.problem
         if len(self.model.parts) > 1:
@@ -86,13 +86,15 @@ class Fit:
         return replace(self, problem=replace(problem, likelihood=likelihood))
 
 
-def evaluate(problem: Problem, model: Model) -> Fit:
+def evaluate(problem: IndexProblem, model: IndexModel) -> IndexFit:
     scores = model.directions @ problem.Z
     rows = model.at(scores)
-    return Fit(problem, model, scores, rows, model.eta(rows))
+    return IndexFit(problem, model, scores, rows, model.eta(rows))
 
 
-def fit_surfaces(problem: Problem, model: Model, eta: np.ndarray, moves_df: float = 0.0) -> Fit:
+def fit_surfaces(
+    problem: IndexProblem, model: IndexModel, eta: np.ndarray, moves_df: float = 0.0
+) -> IndexFit:
     """One step of IRLS for new surfaces over fixed directions, from the linear predictors `eta`."""
     scores = model.directions @ problem.Z
     rows = model.at(scores)
@@ -101,19 +103,19 @@ def fit_surfaces(problem: Problem, model: Model, eta: np.ndarray, moves_df: floa
     kept = information * (eta - (information * eta).sum(axis=0) if likelihood.coupled else eta)
     before = float(weights @ likelihood.loss(eta))
     for halving in range(_HALVINGS):
-        working = Working(kept + slopes / 2**halving, information)
+        working = WorkingValues(kept + slopes / 2**halving, information)
         columns = jacobians(model, rows, problem.Z[:0])
         found = solve(normal_equations(columns, working, weights, likelihood.coupled), model)
         moved = found.model.with_coefficients(found.estimate)
         df = float(found.used.sum()) + moves_df
-        fit = Fit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
+        fit = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
         # New surfaces may fit a little worse than the old. Far worse means that IRLS overshot.
         if likelihood.stable or fit.loss <= before + 0.1 * problem.n:
             break
     return fit.rescaled()
 
 
-def step(fit: Fit, move: bool = True) -> Fit:
+def step(fit: IndexFit, move: bool = True) -> IndexFit:
     """One Gauss–Newton step, halved until the penalised loss falls."""
     problem, model = fit.problem, fit.model
     tangent = model.tangent(problem.variances) if move else np.empty((0, problem.p))
@@ -127,14 +129,16 @@ def step(fit: Fit, move: bool = True) -> Fit:
         moved = advance(found.model, tangent, change / 2**halving)
         scores = moved.directions @ problem.Z if len(tangent) else fit.scores
         rows = moved.at(scores) if len(tangent) else fit.rows
-        tried = Fit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
+        tried = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
         fall = start - tried.loss - penalty(moved)
         if fall >= -1e-9 * abs(start):
             return replace(tried, promise=min(promise, 4 * fall)).rescaled()
     return replace(fit, log_det=found.log_det, model=found.model, promise=0.0)
 
 
-def converge(fit: Fit, steps: int, tolerance: float = TOLERANCE, move: bool = True) -> Fit:
+def converge(
+    fit: IndexFit, steps: int, tolerance: float = TOLERANCE, move: bool = True
+) -> IndexFit:
     for _ in range(steps):
         fit = step(fit, move)
         if fit.promise < tolerance:
@@ -143,8 +147,8 @@ def converge(fit: Fit, steps: int, tolerance: float = TOLERANCE, move: bool = Tr
 
 
 def newton_direction(
-    gram: np.ndarray, model: Model, tangent: np.ndarray, rounds: int = 1
-) -> tuple[Posterior, np.ndarray, float]:
+    gram: np.ndarray, model: IndexModel, tangent: np.ndarray, rounds: int = 1
+) -> tuple[StepSolution, np.ndarray, float]:
     """The posterior, the change that leads to it, and the fall in the loss that it promises.
 
     `gram` is the information bordered by the score. Its border is overwritten.
@@ -158,15 +162,20 @@ def newton_direction(
 
 
 def solve(
-    gram: np.ndarray, model: Model, current: np.ndarray | None = None, rounds: int = _PRIOR_ROUNDS
-) -> Posterior:
+    gram: np.ndarray,
+    model: IndexModel,
+    current: np.ndarray | None = None,
+    rounds: int = _PRIOR_ROUNDS,
+) -> StepSolution:
     """The penalised solution, after `rounds` updates of the priors' variances."""
     gram[-1, -1] = _RESPONSE_SQUARE
     places = np.arange(len(gram) - 1)
     size = sum(part.coefficients.size for part in model.parts)
     q = (len(places) - size) // max(model.d, 1)
     for update in range(rounds, -1, -1):
-        prior = np.concatenate([*map(Part.prior, model.parts), model.loading_variances.repeat(q)])
+        prior = np.concatenate(
+            [*map(SurfaceFit.prior, model.parts), model.loading_variances.repeat(q)]
+        )
         root = np.sqrt(prior)
         solution = Solution(gram, [Block(places, root)])
         estimate = root * solution.unknowns
@@ -180,10 +189,10 @@ def solve(
             squares += np.einsum("ij,ij->i", model.directions, model.directions)
             freedom = used[size:].reshape(-1, q).sum(axis=1) + 1
             model = replace(model, loading_variances=np.minimum(squares / freedom, model.ceiling))
-    return Posterior(model, estimate, prior, solution, used)
+    return StepSolution(model, estimate, prior, solution, used)
 
 
-def advance(model: Model, tangent: np.ndarray, change: np.ndarray) -> Model:
+def advance(model: IndexModel, tangent: np.ndarray, change: np.ndarray) -> IndexModel:
     size = len(change) - model.d * len(tangent)
     moved = model.with_coefficients(model.coefficients + change[:size])
     if not len(tangent):
@@ -192,18 +201,18 @@ def advance(model: Model, tangent: np.ndarray, change: np.ndarray) -> Model:
     return replace(moved, directions=model.directions + moves)
 
 
-def penalty(model: Model) -> float:
+def penalty(model: IndexModel) -> float:
     squares = np.einsum("ij,ij->i", model.directions, model.directions)
     return _surface_penalty(model) + float((squares / model.loading_variances).sum())
 
 
-def _surface_penalty(model: Model) -> float:
+def _surface_penalty(model: IndexModel) -> float:
     return sum(float(p.coefficients.ravel() ** 2 @ (1 / p.prior())) for p in model.parts)
 
 
 def _updated_parts(
-    parts: Sequence[Part], estimate: np.ndarray, used: np.ndarray
-) -> tuple[Part, ...]:
+    parts: Sequence[SurfaceFit], estimate: np.ndarray, used: np.ndarray
+) -> tuple[SurfaceFit, ...]:
     updated, start = [], 0
     for part in parts:
         at, flat = slice(start, start + part.coefficients.size), 1 + part.surface.d
@@ -213,6 +222,6 @@ def _updated_parts(
         curve = squares[flat:].sum() / max(freedom[flat:].sum(), 1e-9)
         curve = min(max(curve, _CURVE_VARIANCES[0]), _CURVE_VARIANCES[1])
         plane = min(plane, _CURVE_VARIANCES[1])
-        updated.append(Part(part.surface, part.coefficients, float(plane), float(curve)))
+        updated.append(SurfaceFit(part.surface, part.coefficients, float(plane), float(curve)))
         start = at.stop
     return tuple(updated)

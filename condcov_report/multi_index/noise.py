@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from .likelihoods import TAILS, LocationScale
-from .newton import Fit, converge, fit_surfaces
-from .scales import ResponseScale
+from .newton import IndexFit, converge, fit_surfaces
+from .scales import Transformation
 from .shapes import reshaped
 from .starts import spread_statistic
 
@@ -24,7 +24,7 @@ _LEAST_NOISE = 1e-6  # Of the response's variance. Below it, a surface's own err
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class SearchResponse:
     """The search's response. Only a Gaussian one has `scales`: its own, and its normal scores.
 
     `ample` says that there are rows enough to estimate the noise's tails and its spread.
@@ -32,7 +32,7 @@ class Response:
 
     y: np.ndarray
     weights: np.ndarray
-    scales: Sequence[ResponseScale]
+    scales: Sequence[Transformation]
     ample: bool
 
     @cached_property
@@ -43,12 +43,12 @@ class Response:
 
 
 def choose_noise(
-    response: Response, fit: Fit, current: ResponseScale, richness: float
-) -> tuple[Fit, ResponseScale]:
+    response: SearchResponse, fit: IndexFit, current: Transformation, richness: float
+) -> tuple[IndexFit, Transformation]:
     """The noise of most evidence, over the directions as they stand. `fit` is on `current`."""
     share = fit.problem.n / response.weights.sum()
 
-    def cost(option: tuple[Fit, ResponseScale]) -> float:
+    def cost(option: tuple[IndexFit, Transformation]) -> float:
         one, scale = option
         return one.evidence + SPREAD_PRICE * (len(one.model.parts) - 1) + share * scale.price
 
@@ -66,7 +66,9 @@ def choose_noise(
     return min(options, key=cost)
 
 
-def _flat(response: Response, fit: Fit, current: ResponseScale, scale: ResponseScale) -> Fit:
+def _flat(
+    response: SearchResponse, fit: IndexFit, current: Transformation, scale: Transformation
+) -> IndexFit:
     """The fit with a constant spread, on a scale."""
     if scale is current and len(fit.model.parts) == 1:
         return _with_tails(response, fit)
@@ -78,7 +80,7 @@ def _flat(response: Response, fit: Fit, current: ResponseScale, scale: ResponseS
     return _with_tails(response, fit_surfaces(problem, model, eta, fit.direction_df))
 
 
-def _with_tails(response: Response, fit: Fit) -> Fit:
+def _with_tails(response: SearchResponse, fit: IndexFit) -> IndexFit:
     problem, likelihood = fit.problem, fit.problem.likelihood
     assert isinstance(likelihood, LocationScale)
     noise = (likelihood.y - fit.eta[0]) ** 2 @ problem.weights / problem.n

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..threads import blocks, map_tasks, split_rows, total
 from .components import Components
-from .likelihoods import Likelihood, Working
-from .model import Jacobian, Model, Problem, jacobians, normal_equations
-from .newton import TOLERANCE, Posterior, advance, evaluate, newton_direction, penalty
+from .likelihoods import Likelihood, WorkingValues
+from .model import IndexModel, IndexProblem, Jacobian, jacobians, normal_equations
+from .newton import TOLERANCE, StepSolution, advance, evaluate, newton_direction, penalty
 
 _BLOCK_WIDTH = 24  # Gives blocks of about 1,400 rows, whose columns stay in the cache.
 # A step leaves about a seventh of the distance that it covers. After one that is shorter than this
@@ -26,13 +26,15 @@ class AllRows:
     weights: np.ndarray
     likelihood: Likelihood
 
-    def problem(self, rows: slice | np.ndarray) -> Problem:
+    def problem(self, rows: slice | np.ndarray) -> IndexProblem:
         Z = self.components.of(self.X[rows])
-        return Problem(Z, self.components.variances, self.weights[rows], self.likelihood.take(rows))
+        return IndexProblem(
+            Z, self.components.variances, self.weights[rows], self.likelihood.take(rows)
+        )
 
     def linearised(
-        self, rows: slice, model: Model, tangent: np.ndarray
-    ) -> tuple[list[Jacobian], Working, float]:
+        self, rows: slice, model: IndexModel, tangent: np.ndarray
+    ) -> tuple[list[Jacobian], WorkingValues, float]:
         """These rows' slopes, working values and loss."""
         fit = evaluate(self.problem(rows), model)
         return jacobians(model, fit.rows, tangent @ fit.problem.Z), fit.working, fit.loss
@@ -45,7 +47,7 @@ class AllRows:
         tasks = split_rows(len(self.X), _BLOCK_WIDTH)
         return total(map_tasks(lambda task: total(map(work, blocks(task, _BLOCK_WIDTH))), tasks))
 
-    def gram(self, model: Model, tangent: np.ndarray) -> np.ndarray:
+    def gram(self, model: IndexModel, tangent: np.ndarray) -> np.ndarray:
         """The information bordered by the score, with the loss in its corner."""
 
         def work(rows: slice) -> np.ndarray:
@@ -57,13 +59,15 @@ class AllRows:
         return self.sum(work)
 
 
-def finish(rows: AllRows, model: Model, steps: int, move: bool = True, rounds: int = 3) -> Model:
+def finish(
+    rows: AllRows, model: IndexModel, steps: int, move: bool = True, rounds: int = 3
+) -> IndexModel:
     """Gauss–Newton steps on all rows, until the fit is within its own standard errors.
 
     A pass checks the step before it, which is halved if the loss rose.
     """
     variances = rows.components.variances
-    last: tuple[Posterior, np.ndarray, np.ndarray, float] | None = None
+    last: tuple[StepSolution, np.ndarray, np.ndarray, float] | None = None
     for remaining in range(steps - 1, -1, -1):
         tangent = model.tangent(variances) if move else np.empty((0, len(variances)))
         gram = rows.gram(model, tangent)

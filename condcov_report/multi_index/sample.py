@@ -11,11 +11,11 @@ from ..engine.variances import Variance
 from ..engine.variances.rows import content_order
 from .components import Components, principal_components
 from .likelihoods import Generalised, Likelihood, LocationScale, Multinomial
-from .noise import Response
+from .noise import SearchResponse
 from .passes import AllRows
-from .scales import ResponseScale, normal_scale, raw_scale
+from .scales import Transformation, normal_scale, raw_scale
 from .scoring import Scoring, best_ridge, targets_of
-from .search import Search
+from .search import DirectionSearch
 from .starts import kernel_directions
 
 # The search sees this many rows, or ten for each component. They show any direction that explains
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
 class Prepared(NamedTuple):
     rows: AllRows  # with the response on its own scale
     variance: Variance  # of all rows
-    search: Search
+    search: DirectionSearch
     searched: np.ndarray | None  # the search's rows, where they are not all of them
     y: np.ndarray  # of all rows, less any offset of a Gaussian response
     scoring: Scoring  # of the response itself, or of its classes, with the best ridge
@@ -84,7 +84,7 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
         )
     else:
         problem = rows.problem(slice(None))
-    seen, scales = y if searched is None else y[searched], list[ResponseScale]()
+    seen, scales = y if searched is None else y[searched], list[Transformation]()
     if isinstance(likelihood, LocationScale):
         scales = [raw_scale(seen, problem.weights), normal_scale(seen, problem.weights)]
         problem = replace(problem, likelihood=LocationScale(scales[0](seen)))
@@ -101,8 +101,8 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     classes = likelihood.classes is not None
     kernel = kernel_directions(Z[at], seen[at], problem.variances + ridge, classes)
     ample = variance.effective_size >= _AMPLE_ROWS * problem.p + 30
-    numbers = Response(seen, problem.weights, scales, ample)
-    search = Search(problem, variance, numbers, kernel, components.singles, ridge)
+    numbers = SearchResponse(seen, problem.weights, scales, ample)
+    search = DirectionSearch(problem, variance, numbers, kernel, components.singles, ridge)
     shares = None
     if (codes := likelihood.classes) is not None and "offset" not in data.roles:
         shares = np.bincount(codes, weights, len(data.levels or ())) + 0.5

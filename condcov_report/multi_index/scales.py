@@ -15,7 +15,7 @@ _STEP = 0.3  # Between the normal scores of neighbouring knots.
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseScale:
+class Transformation:
     """An increasing map of the response, linear between its knots, to about unit variance."""
 
     name: str
@@ -35,14 +35,14 @@ class ResponseScale:
         return np.interp(z, self.values, self.knots)
 
 
-def raw_scale(y: np.ndarray, weights: np.ndarray) -> ResponseScale:
+def raw_scale(y: np.ndarray, weights: np.ndarray) -> Transformation:
     n = float(weights.sum())
     mean = y[0] + (y - y[0]) @ weights / n
     sd = float(np.sqrt((y - mean) ** 2 @ weights / n)) or 1.0
-    return ResponseScale("raw", np.array([mean, mean + sd]), np.arange(2.0), 2 * n * np.log(sd))
+    return Transformation("raw", np.array([mean, mean + sd]), np.arange(2.0), 2 * n * np.log(sd))
 
 
-def normal_scale(y: np.ndarray, weights: np.ndarray) -> ResponseScale:
+def normal_scale(y: np.ndarray, weights: np.ndarray) -> Transformation:
     order = np.argsort(y, kind="stable")
     starts = run_edges(y[order])[:-1]
     distinct, mass = y[order[starts]], np.add.reduceat(weights[order], starts)
@@ -56,7 +56,7 @@ def normal_scale(y: np.ndarray, weights: np.ndarray) -> ResponseScale:
     # A value at a knot has half of each neighbouring slope.
     sides = [(knots.searchsorted(distinct, side) - 1) for side in ("left", "right")]
     jacobian = sum(mass @ slopes[side.clip(0, len(slopes) - 1)] for side in sides)
-    return ResponseScale("normal scores", knots, values, 2 * len(knots) - float(jacobian))
+    return Transformation("normal scores", knots, values, 2 * len(knots) - float(jacobian))
 
 
 def _line(x: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:

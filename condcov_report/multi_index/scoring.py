@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betaincc
 
 from ..engine.variances import Variance
-from .model import Problem
+from .model import IndexProblem
 
 _RIDGES = np.geomspace(1e-9, 1e3, 61)  # Times the largest component's variance.
 _LEAST_RIDGE = 0.01  # Times the smallest. Less would only bring the fit nearer to an exact one.
@@ -26,7 +26,7 @@ class Slopes(NamedTuple):
     model_based: np.ndarray
 
 
-def targets_of(problem: Problem, response: np.ndarray, count: int) -> np.ndarray:
+def targets_of(problem: IndexProblem, response: np.ndarray, count: int) -> np.ndarray:
     """Orthonormal centred functions of the response: of its classes, or `count` of its powers."""
     if (classes := problem.likelihood.classes) is not None:
         functions = (classes == np.unique(classes)[1:, None]).astype(float)
@@ -38,7 +38,7 @@ def targets_of(problem: Problem, response: np.ndarray, count: int) -> np.ndarray
     return (axes * np.sign(sizes)).T[1:][np.abs(sizes[1:]) > 1e-8] / root
 
 
-def best_ridge(problem: Problem, targets: np.ndarray) -> float:
+def best_ridge(problem: IndexProblem, targets: np.ndarray) -> float:
     """The ridge of most marginal likelihood, on the scale of the components' variances."""
     variances, n = problem.variances, problem.n
     shares = ((targets * problem.weights / n) @ problem.Z.T) ** 2 / variances
@@ -54,7 +54,7 @@ def best_ridge(problem: Problem, targets: np.ndarray) -> float:
 class Scoring:
     """The ridge regressions of some targets."""
 
-    problem: Problem
+    problem: IndexProblem
     variance: Variance
     targets: np.ndarray  # (k, n)
     ridge: float

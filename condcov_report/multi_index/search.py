@@ -8,10 +8,10 @@ import numpy as np
 
 from ..engine.terms.surface import plane
 from ..engine.variances import Variance
-from .model import Model, Part, Problem
-from .newton import TOLERANCE, Fit, converge, evaluate, step
-from .noise import SPREAD_PRICE, Response, choose_noise
-from .scales import ResponseScale
+from .model import IndexModel, IndexProblem, SurfaceFit
+from .newton import TOLERANCE, IndexFit, converge, evaluate, step
+from .noise import SPREAD_PRICE, SearchResponse, choose_noise
+from .scales import Transformation
 from .scoring import Scoring
 from .shapes import is_short_of_knots, reshaped, without_weakest
 from .starts import Start, propose
@@ -35,8 +35,8 @@ _GROWTH, _MOST_RICHNESS = 1.5, 3.0  # Of the number of knots: at a time, and in 
 class Stage(NamedTuple):
     """The best fit with some number of directions, and its case against one with fewer."""
 
-    fit: Fit
-    scale: ResponseScale | None
+    fit: IndexFit
+    scale: Transformation | None
     gain: float = np.nan
     price: float = np.nan
     richness: float = 1.0
@@ -44,7 +44,7 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class DirectionSearch:
     """The rows, and what the search may try on them.
 
     Attributes
@@ -54,16 +54,16 @@ class Search:
     ceiling : the most that the prior variance of the loadings may be.
     """
 
-    problem: Problem
+    problem: IndexProblem
     variance: Variance
-    response: Response
+    response: SearchResponse
     kernel: np.ndarray
     columns: np.ndarray
     ridge: float
     ceiling: float = np.inf
 
 
-def run(search: Search, most: int, fixed: bool) -> list[Stage]:
+def run(search: DirectionSearch, most: int, fixed: bool) -> list[Stage]:
     """The stages from no direction on. The last has not paid its price, unless it has `most`.
 
     With `fixed`, every stage up to `most` is kept. They are converged only as far as the choice
@@ -71,8 +71,10 @@ def run(search: Search, most: int, fixed: bool) -> list[Stage]:
     """
     problem = search.problem
     start = problem.likelihood.start(problem.weights)[:, None]
-    parts = (Part(plane(0), start, 1.0, 1.0),)
-    null = evaluate(problem, Model(np.empty((0, problem.p)), parts, np.empty(0), search.ceiling))
+    parts = (SurfaceFit(plane(0), start, 1.0, 1.0),)
+    null = evaluate(
+        problem, IndexModel(np.empty((0, problem.p)), parts, np.empty(0), search.ceiling)
+    )
     stages = [settle(search, Stage(null.rescaled(), next(iter(search.response.scales), None)))]
     while stages[-1].fit.model.d < most:
         stage = grow(search, stages[-1], fixed)
@@ -91,7 +93,7 @@ def run(search: Search, most: int, fixed: bool) -> list[Stage]:
     return stages
 
 
-def grow(search: Search, stage: Stage, fixed: bool) -> Stage | None:
+def grow(search: DirectionSearch, stage: Stage, fixed: bool) -> Stage | None:
     """The best fit with one more direction: a few starts are screened, and one is refined."""
     # A link often needs its many knots only for want of this direction.
     fit, richness, tried = stage.fit, max(stage.richness / _GROWTH, 1.0), []
@@ -115,7 +117,7 @@ def grow(search: Search, stage: Stage, fixed: bool) -> Stage | None:
     return judged
 
 
-def settle(search: Search, stage: Stage) -> Stage:
+def settle(search: DirectionSearch, stage: Stage) -> Stage:
     """Choose the response's scale, the noise's tails and spread, and the surfaces' size."""
     d = stage.fit.model.d
     if stage.fit.promise > _ROUGH:
@@ -177,11 +179,11 @@ def _distinct(starts: Sequence[Start], variances: np.ndarray) -> list[Start]:
     return chosen
 
 
-def _cost(fit: Fit) -> float:
+def _cost(fit: IndexFit) -> float:
     return fit.evidence + _PRICE * fit.direction_df + SPREAD_PRICE * (len(fit.model.parts) - 1)
 
 
-def _judged(search: Search, stage: Stage, fit: Fit, richness: float) -> Stage:
+def _judged(search: DirectionSearch, stage: Stage, fit: IndexFit, richness: float) -> Stage:
     """The fit as the next stage, with its gain over `stage` and the price of its direction."""
     old = stage.fit
     change = fit.eta.copy()
@@ -198,7 +200,7 @@ def _judged(search: Search, stage: Stage, fit: Fit, richness: float) -> Stage:
     return Stage(fit, stage.scale, gain, price, richness)
 
 
-def _inflation(variance: Variance, fit: Fit, change: np.ndarray) -> float:
+def _inflation(variance: Variance, fit: IndexFit, change: np.ndarray) -> float:
     """The sandwich's variance over the model's, of the score along a change in eta."""
     scores, information = fit.working
     weights = fit.problem.weights
@@ -210,7 +212,7 @@ def _inflation(variance: Variance, fit: Fit, change: np.ndarray) -> float:
     return float(variance.meat((weights * (scores * change).sum(axis=0))[:, None])[0, 0]) / expected
 
 
-def _with_dispersion(search: Search, stage: Stage) -> Stage:
+def _with_dispersion(search: DirectionSearch, stage: Stage) -> Stage:
     """Weights that are divided by the design effect, or by the overdispersion of counts."""
     fit, variance = stage.fit, search.variance
     problem = replace(fit.problem, weights=search.problem.weights)

@@ -7,8 +7,8 @@ from scipy.linalg import block_diag
 
 from ..engine.terms.surface import plane, surface_over
 from .likelihoods import LocationScale
-from .model import Model, Part, Problem
-from .newton import Fit, fit_surfaces
+from .model import IndexModel, IndexProblem, SurfaceFit
+from .newton import IndexFit, fit_surfaces
 
 # Knots for one, two and three or more directions. The penalty, not their number, sets the
 # smoothness, and a link that uses most of them gets more.
@@ -29,13 +29,13 @@ def knot_count(d: int, outputs: int, spread: bool, richness: float = 1.0) -> int
 
 
 def reshaped(
-    fit: Fit,
-    problem: Problem | None = None,
+    fit: IndexFit,
+    problem: IndexProblem | None = None,
     eta: np.ndarray | None = None,
     new: np.ndarray | None = None,
     spread: bool | None = None,
     richness: float = 1.0,
-) -> Fit:
+) -> IndexFit:
     """The fit on new surfaces, after one step from `eta`, by default its own linear predictors.
 
     Its directions get uncorrelated scores of variance 1, and the `new` one joins them. `spread`
@@ -63,12 +63,12 @@ def reshaped(
         outputs = len(old.parts[0].coefficients)
         count = knot_count(len(directions), outputs, k > 0, richness)
         surface = surface_over(scores, problem.weights, metric, count)
-        parts.append(Part(surface, np.zeros((outputs, surface.width)), *prior))
-    model = Model(directions, tuple(parts), loading_variances, old.ceiling)
+        parts.append(SurfaceFit(surface, np.zeros((outputs, surface.width)), *prior))
+    model = IndexModel(directions, tuple(parts), loading_variances, old.ceiling)
     return fit_surfaces(problem, model, eta, fit.direction_df)
 
 
-def without_weakest(fit: Fit) -> tuple[Fit, float]:
+def without_weakest(fit: IndexFit) -> tuple[IndexFit, float]:
     """A fit to reshape, less the direction along which it changes least; and that one's share."""
     model, d = fit.model, fit.model.d
     root = np.linalg.cholesky((model.directions * fit.problem.variances) @ model.directions.T)
@@ -77,19 +77,19 @@ def without_weakest(fit: Fit) -> tuple[Fit, float]:
     directions = axes.T[:0:-1] @ np.linalg.solve(root, model.directions)
     parts = tuple(part._replace(surface=plane(d - 1)) for part in model.parts)
     variances = np.minimum((directions**2).mean(axis=1), model.ceiling)
-    fewer = Model(directions, parts, variances, model.ceiling)
+    fewer = IndexModel(directions, parts, variances, model.ceiling)
     shrunk = replace(fit, model=fewer, direction_df=fit.direction_df * (d - 1) / d)
     return shrunk, float(sizes[0] / (sizes.sum() or 1.0))
 
 
-def is_short_of_knots(fit: Fit) -> bool:
+def is_short_of_knots(fit: IndexFit) -> bool:
     link = fit.model.parts[0]
     curved = fit.df - fit.direction_df - len(fit.eta) * (1 + fit.model.d)
     available = sum(len(part.coefficients) * part.surface.rank for part in fit.model.parts)
     return link.surface.rank > 0 and curved > _FULL * available
 
 
-def gradient_moments(fit: Fit, part: int, centred: bool) -> np.ndarray:
+def gradient_moments(fit: IndexFit, part: int, centred: bool) -> np.ndarray:
     """(d, d) the sum of a surface's gradient's outer products, weighted by information."""
     surface, coefficients = fit.model.parts[part][:2]
     gradients = surface.gradient(fit.rows[part], coefficients)
@@ -99,7 +99,7 @@ def gradient_moments(fit: Fit, part: int, centred: bool) -> np.ndarray:
     return ((gradients * weights[:, None]) @ gradients.mT).sum(axis=0)
 
 
-def _metric(fit: Fit, part: int, root: np.ndarray) -> np.ndarray:
+def _metric(fit: IndexFit, part: int, root: np.ndarray) -> np.ndarray:
     """Coordinates that are shrunk along the axes in which the surface is nearly straight."""
     d = fit.model.d
     if d < 2 or not fit.model.parts[part].surface.rank:

@@ -15,8 +15,8 @@ from ..smoothing.kernels import get_kernel
 from ..smoothing.scales import mid_ranks, sort_values
 from ..smoothing.smoother import Smoother
 from .likelihoods import LocationScale
-from .model import Problem
-from .newton import Fit
+from .model import IndexProblem
+from .newton import IndexFit
 
 _MOST_CURVED = 150  # Leading components in which curvature is sought: it costs their square.
 
@@ -46,7 +46,7 @@ def kernel_directions(
 
 
 def propose(
-    fit: Fit, kernel: np.ndarray, columns: np.ndarray, ridge: float, spread: bool
+    fit: IndexFit, kernel: np.ndarray, columns: np.ndarray, ridge: float, spread: bool
 ) -> list[Start]:
     """Starts for one more direction, the most promising first.
 
@@ -99,7 +99,7 @@ def propose(
     return sorted(starts, key=lambda start: -start.statistic)
 
 
-def spread_statistic(fit: Fit) -> tuple[float, int]:
+def spread_statistic(fit: IndexFit) -> tuple[float, int]:
     """The score statistic for a spread that moves with the scores, and its degrees of freedom."""
     likelihood, weights, n = fit.problem.likelihood, fit.problem.weights, fit.problem.n
     assert isinstance(likelihood, LocationScale)
@@ -124,7 +124,7 @@ def _of_scores(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _most_curved(
-    directions: np.ndarray, problem: Problem, residuals: np.ndarray, expected: np.ndarray
+    directions: np.ndarray, problem: IndexProblem, residuals: np.ndarray, expected: np.ndarray
 ) -> np.ndarray:
     """(1, p) the one of many directions along which the residuals bend most."""
     sizes = np.sqrt(directions**2 @ problem.variances)

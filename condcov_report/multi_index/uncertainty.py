@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.variances import Test, Variance, wald_test
-from .likelihoods import Working
-from .model import Jacobian, Model, jacobians, normal_equations
-from .newton import Fit, Posterior, solve
+from .likelihoods import WorkingValues
+from .model import IndexModel, Jacobian, jacobians, normal_equations
+from .newton import IndexFit, StepSolution, solve
 from .passes import AllRows
 
 _MOST_LEVERAGE = 0.9  # One step tells little of what leaving out so decisive a row would do.
@@ -25,7 +25,7 @@ class Uncertainty:
     """Of the surfaces' coefficients and then, with `move`, of the directions' moves."""
 
     rows: AllRows
-    model: Model
+    model: IndexModel
     variance: Variance
     move: bool = True
 
@@ -39,7 +39,7 @@ class Uncertainty:
         return self.rows.gram(self.model, self.tangent)
 
     @cached_property
-    def _posterior(self) -> Posterior:
+    def _posterior(self) -> StepSolution:
         return solve(self._gram, self.model, rounds=0)
 
     @cached_property
@@ -114,7 +114,7 @@ class LeftOut(NamedTuple):
     eta: np.ndarray  # (k, n)
 
 
-def leave_one_out(fit: Fit, repeats: np.ndarray | None) -> LeftOut:
+def leave_one_out(fit: IndexFit, repeats: np.ndarray | None) -> LeftOut:
     """Of a row that stands for several, one is left out."""
     problem, model, working = fit.problem, fit.model, fit.working
     tangent = model.tangent(problem.variances)
@@ -137,7 +137,7 @@ def leave_one_out(fit: Fit, repeats: np.ndarray | None) -> LeftOut:
     return LeftOut(fit.scores - (moves * across).sum(axis=1), eta)
 
 
-def _row_scores(slopes: list[Jacobian], working: Working, size: int) -> np.ndarray:
+def _row_scores(slopes: list[Jacobian], working: WorkingValues, size: int) -> np.ndarray:
     scores = np.zeros((size, working.scores.shape[1]))
     for (places, matrix), pull in zip(slopes, working.scores, strict=True):
         scores[places] += matrix * pull

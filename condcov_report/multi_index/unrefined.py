@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..engine.terms.surface import surface_over
-from .model import Model, Part, Problem
-from .newton import Fit, converge, evaluate, fit_surfaces
+from .model import IndexModel, IndexProblem, SurfaceFit
+from .newton import IndexFit, converge, evaluate, fit_surfaces
 from .scoring import Scoring
 from .search import Stage
 from .shapes import FIRST_VARIANCE, knot_count
@@ -31,7 +31,7 @@ def unrefined_stages(scoring: Scoring, null: Stage, most: int) -> tuple[list[Sta
     for d in range(1, min(most, int((sizes > 1e-12).sum())) + 1):
         scaled = scoring.leading(d, 1 / sizes[:d])
         link = _link_over(replace(problem, Z=scaled.left_out, variances=np.ones(d)), null.fit)
-        model = Model(scaled.directions, link.model.parts, (scaled.directions**2).mean(axis=1))
+        model = IndexModel(scaled.directions, link.model.parts, (scaled.directions**2).mean(axis=1))
         fit = evaluate(replace(problem, likelihood=link.problem.likelihood), model)
         freedom = d * (problem.variances / (problem.variances + scoring.ridge)).sum()
         fit = replace(fit, df=link.df + freedom, promise=0.0)
@@ -42,23 +42,23 @@ def unrefined_stages(scoring: Scoring, null: Stage, most: int) -> tuple[list[Sta
     return stages, least
 
 
-def is_nearly_separated(fit: Fit) -> bool:
+def is_nearly_separated(fit: IndexFit) -> bool:
     classes = fit.problem.likelihood.classes
     return classes is not None and fit.loss < _DEVIANCE_A_LOADING * _free_loadings(fit)
 
 
-def akaike(fit: Fit) -> float:
+def akaike(fit: IndexFit) -> float:
     """With every loading counted in full: near separation, their effective number is no guide."""
     return fit.loss + 2 * (_free_loadings(fit) + fit.df - fit.direction_df)
 
 
-def _free_loadings(fit: Fit) -> int:
+def _free_loadings(fit: IndexFit) -> int:
     return fit.model.d * (fit.problem.p - fit.model.d)
 
 
-def _link_over(problem: Problem, null: Fit) -> Fit:
+def _link_over(problem: IndexProblem, null: IndexFit) -> IndexFit:
     d, outputs = problem.p, len(null.eta)
     surface = surface_over(problem.Z, problem.weights, np.eye(d), knot_count(d, outputs, False))
-    part = Part(surface, np.zeros((outputs, surface.width)), 1.0, FIRST_VARIANCE)
-    fit = fit_surfaces(problem, Model(np.eye(d), (part,), np.ones(d)), null.eta)
+    part = SurfaceFit(surface, np.zeros((outputs, surface.width)), 1.0, FIRST_VARIANCE)
+    fit = fit_surfaces(problem, IndexModel(np.eye(d), (part,), np.ones(d)), null.eta)
     return converge(fit, _STEPS, move=False)

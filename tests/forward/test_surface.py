@@ -7,7 +7,13 @@ from scipy.interpolate import CubicSpline
 from condcov_report.engine.terms.surface import surface_over
 from condcov_report.engine.variances import Independent
 from condcov_report.multi_index.likelihoods import LocationScale, Multinomial
-from condcov_report.multi_index.model import Model, Part, Problem, jacobians, normal_equations
+from condcov_report.multi_index.model import (
+    IndexModel,
+    IndexProblem,
+    SurfaceFit,
+    jacobians,
+    normal_equations,
+)
 from condcov_report.multi_index.newton import advance, evaluate
 from condcov_report.multi_index.scoring import Scoring
 
@@ -35,13 +41,15 @@ def test_the_score_is_the_slope_of_the_loss(outputs):
     Z, weights = rng.standard_normal((4, 60)), rng.uniform(0.5, 2, 60)
     directions = rng.standard_normal((2, 4)) / 2
     surface = surface_over(directions @ Z, weights, rng.standard_normal((2, 2)), 8)
-    parts = [Part(surface, 0.3 * rng.standard_normal((k, surface.width)), 1, 1) for k in outputs]
+    parts = [
+        SurfaceFit(surface, 0.3 * rng.standard_normal((k, surface.width)), 1, 1) for k in outputs
+    ]
     likelihood = Multinomial(rng.integers(3, size=60), 3)
     if len(outputs) == 2:
         likelihood = LocationScale(rng.standard_normal(60), 1.3, 4.0, 0.1)
     problem, model = (
-        Problem(Z, np.ones(4), weights, likelihood),
-        Model(directions, parts, np.ones(2)),
+        IndexProblem(Z, np.ones(4), weights, likelihood),
+        IndexModel(directions, parts, np.ones(2)),
     )
     fit, tangent = evaluate(problem, model), model.tangent(problem.variances)
     slopes = jacobians(model, fit.rows, tangent @ Z)
@@ -56,7 +64,7 @@ def test_left_out_scores_equal_those_of_refits():
     X, y, n = rng.standard_normal((20, 30)), rng.standard_normal(20), 20
     X, y = X - X.mean(axis=0), y - y.mean()
     left, sizes, _ = np.linalg.svd(X, full_matrices=False)
-    problem = Problem((left * sizes).T[:19], sizes[:19] ** 2 / n, np.ones(n), LocationScale(y))
+    problem = IndexProblem((left * sizes).T[:19], sizes[:19] ** 2 / n, np.ones(n), LocationScale(y))
     found = Scoring(problem, Independent(n=n), y[None], 0.5).left_out[0]
     for row in range(n):
         others, centre = np.delete(X, row, axis=0), np.delete(X, row, axis=0).mean(axis=0)

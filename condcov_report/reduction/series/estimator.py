@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ...base import declares_options
+from ...base.estimator import at_rows
 from ...base.sampling import check_column
 from ...data import ModelData
 from ...errors import InputError
@@ -78,9 +79,7 @@ class TimeSeriesSIR(KernelSIR):
         """
         check_is_fitted(self)
         new = lag_new_rows(self.data_, X, y, self._encode)
-        scores = np.full((new.size, self.n_components_), np.nan)
-        scores[new.rows] = self._project(new.X)
-        return scores
+        return at_rows(self._project(new.X), new)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X, y).transform(X, y)

@@ -1,23 +1,17 @@
 """New rows as a fitted lagged design's columns."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...base.estimator import NewRows
 from ...data.columns import as_factor, as_frame, read_values, require_column
 from ...data.design import Roles
 from ...engine.variances.axis import later_steps
 from ...errors import InputError
 from .lagging import LaggedData, apart, history, response_columns, stack_lags
-
-
-class NewRows(NamedTuple):
-    X: np.ndarray  # the design's columns, for the rows that have a whole past
-    roles: Roles  # of those rows
-    rows: np.ndarray  # their positions among the rows given
-    size: int  # the number of rows given
 
 
 def lag_new_rows(
