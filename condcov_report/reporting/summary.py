@@ -92,13 +92,17 @@ def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
         for i, entry in enumerate(cautions)
         if not any(_one_matter(entry.finding, other.finding) for other in cautions[:i])
     ]
-    shown = []
+    shown, cut_short = [], set()
     for entry in sorted([*cautions[:MOST_CAUTIONS], *others], key=_urgency):
         width = text_width(wording.plain(entry.text + (entry.parts[0].label or "")))
         cost = 1.25 + (width + 4) // _LETTERS_A_LINE
-        if cost <= lines or not _urgency(entry):
+        # A later finding of a section may lean on an earlier one, and so never stands without it.
+        series = entry.parts[0], entry.finding.question
+        if (cost <= lines and series not in cut_short) or not _urgency(entry):
             shown.append(entry)
             lines -= cost
+        else:
+            cut_short.add(series)
     # What holds for the whole report comes first, lest it be read as the last model's.
     others.sort(key=lambda entry: entry.finding.question != "sure" or bool(entry.parts[0].model))
     return [entry for entry in (*others, *cautions) if entry in shown]

@@ -132,3 +132,9 @@ def test_a_script_that_no_font_has_is_named_with_its_font(make_frame, monkeypatc
 )
 def test_formulas_are_set_as_text(tex, markup):
     assert typeset(tex) == markup
+
+
+def test_a_short_finding_does_not_jump_one_for_which_there_is_no_room():
+    findings = [Finding("matters", text) for text in ("First.", "Second " * 2000, "Third.")]
+    answers, _ = summarise([Part(Section("One", findings=findings), "fit", "fit")], "Title")
+    assert [entry.text for entry in answers[0].entries] == ["First."]
