@@ -65,7 +65,8 @@ def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
             "How the variance falls with the rows",
             f"The variance of {result.subject} for {names(result.terms, 4)}, standardised, over "
             "disjoint subsamples of each size, with 95% intervals. A slope of −1 halves the "
-            "standard error with four times the rows. It says nothing of bias.",
+            "standard error with four times the rows. It says nothing of bias. The "
+            "diamond is the square of the standard error that the whole fit reports.",
             f"On logarithmic axes, the variance against the rows has slope {slopes}.",
         )
 
