@@ -148,6 +148,10 @@ def test_long_quoted_texts_do_not_hide_the_separator(read):
     assert read('"x1","note"\n' + f'1,"{text}"\n' * 4)["note"].tolist() == [text] * 4
 
 
+def test_a_last_row_with_a_starred_label_is_data(read):
+    assert read("town,a,b\nRome,1,2\n*Bern,,4\n")["b"].tolist() == [2, 4]
+
+
 def test_commas_in_names_do_not_pass_for_separators(read):
     frame = read("mass, kg;height, m\n70,5;1,8\n60,5;1,7\n")
     assert frame.to_dict("list") == {"mass, kg": [70.5, 60.5], "height, m": [1.8, 1.7]}

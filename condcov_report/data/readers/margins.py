@@ -105,7 +105,9 @@ def count_notes(tail: Rows, width: int) -> int:
         cells = _filled(row)
         if not cells or width < 2:
             return not cells
-        marked = _NOTE.match(cells[0]) and (len(cells) < width or cells[0][0].isalpha())
+        # A star may also flag the label of a row of data.
+        prose = len(cells) < width and not any(map(is_number, cells))
+        marked = _NOTE.match(cells[0]) and (prose or cells[0][0].isalpha())
         return bool(marked) or (len(cells) == 1 and len(cells[0].split()) > 2)
 
     def short(row: Sequence[str]) -> bool:
