@@ -28,7 +28,7 @@ def test_the_finding_has_its_signs_its_size_and_its_prediction(linear):
     assert "one direction" in text and "mean of y chiefly rises with x1, and falls with x2" in text
     assert "two are clearly needed: x1 and x2" in text and "of a linear model" in text
     low, high = map(
-        float, re.search(r"a change of \S+ \(95% interval (\S+) to (\S+)\)", text).groups()
+        float, re.search(r"a difference of \S+ \(95% interval (\S+) to (\S+)\)", text).groups()
     )
     # The 10th and 90th percentiles of 2·x1 − x2 lie 2.56·√5 = 5.7 apart, give or take 0.3.
     assert 4.7 < low < high < 6.7
@@ -37,7 +37,7 @@ def test_the_finding_has_its_signs_its_size_and_its_prediction(linear):
 def test_a_u_is_not_called_a_rise(make_frame):
     frame = make_frame(signal=0).eval("y = x3**2 + 0.2 * y")
     text = said(ccr.DirectionRegressor().fit_formula("y ~ .", frame))
-    assert "both rises and falls" in text and "a change of" not in text
+    assert "both rises and falls" in text and "ranges from" not in text
 
 
 def test_a_direction_of_the_spread_is_named_as_one(make_frame):
@@ -56,7 +56,7 @@ def test_noise_is_reported_as_nothing_found(make_frame):
         (
             lambda y: np.where(y > 0, "well", "ill"),
             ccr.DirectionClassifier(),
-            ["probability that y is well rises", "percentage points", "logistic regression"],
+            ["probability that y is well ranges", "percentage points", "logistic regression"],
             "P(y = well)",
         ),
         (
@@ -68,7 +68,7 @@ def test_noise_is_reported_as_nothing_found(make_frame):
         (
             lambda y: np.random.default_rng(0).poisson(np.exp(y / 3)),
             ccr.DirectionRegressor(family="poisson"),
-            ["expected count of y rises", "Poisson regression"],
+            ["expected count of y ranges", "Poisson regression"],
             "Expected y",
         ),
     ],
@@ -103,3 +103,9 @@ def test_the_kernel_estimate_is_a_companion_in_the_appendix(linear, small_fit):
 def test_a_response_computed_from_the_predictors_is_called_out(make_frame):
     text = said(ccr.DirectionRegressor().fit_formula("I(2 * x1) ~ x1 + x2", make_frame(80)))
     assert "computed from them" in text and "One more direction" not in text
+
+
+def test_a_falling_link_is_told_without_the_directions_arbitrary_sign(make_frame):
+    text = said(ccr.DirectionRegressor().fit_formula("y ~ .", make_frame(signal=-1)))
+    assert "rises with x2, and falls with x1" in text
+    assert re.search(r"ranges from −\S+ to \d\S+ a difference of \d\S+ \(95% interval \d", text)

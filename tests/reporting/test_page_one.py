@@ -138,3 +138,11 @@ def test_a_short_finding_does_not_jump_one_for_which_there_is_no_room():
     findings = [Finding("matters", text) for text in ("First.", "Second " * 2000, "Third.")]
     answers, _ = summarise([Part(Section("One", findings=findings), "fit", "fit")], "Title")
     assert [entry.text for entry in answers[0].entries] == ["First."]
+
+
+def test_an_id_that_was_left_out_is_recorded_but_is_no_caution(make_frame):
+    frame = make_frame().assign(who=[f"p{row}" for row in range(300)])
+    with pytest.warns(ccr.DataWarning, match="who"):
+        built = outline_of(ccr.ConditionalCovariance().fit_formula("y ~ .", frame))
+    assert not page_one(built)["beware"]
+    assert "Warnings" in [chapter.title for chapter in built.appendix]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
@@ -11,11 +12,19 @@ from .across import independence
 if TYPE_CHECKING:
     from ..parts import Part
 
+_ROUTINE = re.compile(r"^Column '[^']*' was left out: it is (.* )?an id\b")
 _PAST = {"are": "were", "is": "was", "allow": "allowed"}
 _LONGEST_WARNING = 260  # Letters. A longer one would crowd page one.
 
 
 def warnings(texts: Sequence[str]) -> Section:
+    """That an id is no predictor is on record in the appendix, and is no caution."""
+    routine = [plain(text) for text in texts if _ROUTINE.search(text)]
+    section = _cautions([text for text in texts if not _ROUTINE.search(text)])
+    return replace(section, appendix=[Bullets(routine)] if routine else [])
+
+
+def _cautions(texts: Sequence[str]) -> Section:
     if len(texts) == 1 and len(texts[0]) < _LONGEST_WARNING:
         advises = len(re.findall(r"[.?] [A-Z]", texts[0])) > 0
         action = "" if advises else "If that is not as you meant, mend the data and fit again."

@@ -96,8 +96,14 @@ def _is_clear(row: Any) -> bool:
     return bool(row["conf_low"] * row["conf_high"] > 0)
 
 
+def _is_steady(model: Any, row: Any, turns: bool) -> bool:
+    """Whether one direction moves the mean one way, so that signs can be said of the response."""
+    one_way = _is_clear(row) and not turns and row["moves"] == "mean"
+    return model.n_components_ == 1 and one_way and not Response(model).classes
+
+
 def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
-    subject = "It" if model.n_components_ == 1 else f"The {_ORDINALS[j]}{' direction' * (j > 0)}"
+    subject = "The direction" if model.n_components_ == 1 else f"The {_ORDINALS[j]} direction"
     leaders, clear = _leaders(model, tables, j)
     if is_diffuse(model) or (not clear and model.data_.p > _MANY_COLUMNS):
         return f"{subject} spreads its weight over the {model.data_.p:,} columns."
@@ -105,9 +111,7 @@ def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         return f"{subject} weighs {names(leaders['term'])} most, though no single weight is clear."
     chiefly = "chiefly " * bool(len(leaders) < np.count_nonzero(model.standardized_components_[j]))
     response, (row, _, turns) = Response(model), _course(model, tables, j)
-    # Along one steady direction, each predictor's sign can be said of the response itself.
-    steady = model.n_components_ == 1 and _is_clear(row) and not turns and row["moves"] == "mean"
-    steady = steady and not response.classes
+    steady = _is_steady(model, row, turns)
     signs = leaders["estimate"] * (np.sign(row["estimate"]) if steady else 1)
     sides = [
         f"{verb} {names(terms)}"
@@ -133,6 +137,14 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     if j:
         span = "From its 10th to its 90th percentile"
         mean = "the mean" if response.family == "gaussian" and not response.has_offset else mean
+    # The direction's own sign is arbitrary, and a steady one's was not told to the reader.
+    unsigned = model.data_.p > 1 and _is_steady(model, row, turns)
+    if unsigned and row["estimate"] < 0:
+        row = row.copy()
+        row[["mean_low", "mean_high"]] = row["mean_high"], row["mean_low"]
+        row[["estimate", "conf_low", "conf_high"]] = -row[
+            ["estimate", "conf_high", "conf_low"]
+        ].to_numpy()
     size = change(response, row, spelt=True)
     if row["moves"] == "spread":
         y = name(response.name)
@@ -148,6 +160,9 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     if response.is_probability and abs(row["estimate"]) >= _WHOLE:
         least = min(int(100 * min(abs(row["conf_low"]), abs(row["conf_high"]))), 99)
         size = f"at least {least} percentage points with 95% confidence"
+    if unsigned:
+        between = "Between the 10th and the 90th percentile of the direction"
+        return f"{between}, {mean} ranges from {start} to {end}, a difference of {size}."
     return f"{span}, {mean} {verb} from {start} to {end}, a change of {size}."
 
 
