@@ -122,9 +122,10 @@ def gaps(path):
 
 
 def has_untestable_loadings(fit):
-    """Loadings have no tests after a sparse selection, or where the directions span all columns."""
+    """Loadings have no tests in a sparse or wide fit, or where the directions span all columns."""
     facts = {key: values[0] for key, values in fit.items()}
-    return facts.get("sparse") or facts["n_predictors"] <= max(1, facts["n_components"])
+    wide = 2 * facts["n_predictors"] > facts["n_obs"] or "penalty" in facts
+    return wide or facts.get("sparse") or facts["n_predictors"] <= max(1, facts["n_components"])
 
 
 def try_table(frame, model, folder, with_html, limit):

@@ -33,7 +33,8 @@ def screened(frame: pd.DataFrame, response: str, named: Collection[str]) -> Scre
     left_out, notes, factors = {}, [], {}
     present = frame.notna()
     # Rows without the response or a named column are lost whatever is left out.
-    present = present[present[[c for c in frame if c == response or c in named]].all(axis=1)]
+    needed = present[[c for c in frame if c == response or c in named]].all(axis=1).to_numpy()
+    present = present[needed]
     counts = present.sum()
     for name, kind in frame.dtypes.items():
         if name in named or (name != response and 2 * counts[name] < len(present)):
@@ -53,7 +54,11 @@ def screened(frame: pd.DataFrame, response: str, named: Collection[str]) -> Scre
         elif column is not None and name != response and (why := _why_an_id(column, name)):
             left_out[name] = why
     others = [c for c in frame if c != response and c not in named and c not in left_out]
-    left_out |= _too_empty(present[others])
+    outcome = frame[response][needed]
+    for name in (c for c in others if counts[c] < len(present)):
+        if outcome[present[name].to_numpy()].nunique() == 1 < outcome.nunique():
+            left_out[name] = "the response is constant in the rows where it is not missing"
+    left_out |= _too_empty(present[[c for c in others if c not in left_out]])
     frame = frame.drop(columns=list(left_out))
     for name in factors.keys() - left_out.keys():
         frame[name] = factors[name]

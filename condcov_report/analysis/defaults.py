@@ -25,6 +25,8 @@ def default_picks(data: ModelData, options: Mapping[str, Any]) -> Iterator[Pick]
     if "index" in options:
         reason = "an index was named, along which effects may vary"
         yield Pick("VaryingCoefficientRegressor", "asked", reason)
+        if "absorb" in options:  # Directions without the fixed effects answer another question.
+            return
     yield from _forward(data, options)
     yield from _inverse(data, options)
 
@@ -40,8 +42,6 @@ def _forward(data: ModelData, options: Mapping[str, Any]) -> Iterator[Pick]:
         reason = "it finds the combinations of predictors that predict the response"
         if "lags" in options:
             reason = "the rows form a time series, which it forecasts one step ahead"
-        if "absorb" in options:
-            reason += ", though without the absorbed effects"
         yield Pick("DirectionRegressor", "forward", reason)
 
 

@@ -79,8 +79,11 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
     notes = []
     clusters = automatic or "cluster" in _option_names(model.estimator)
     if clusters and "cluster" not in model.options and not _one_series(frame, options):
+        # Fixed effects take out a subject's level, but not all that its rows share.
+        absorbed = _columns_named(frame, [options.get("absorb")])
+        others = [c for c in source.named if c not in absorbed or c == options.get("time")]
         with serial_blas():
-            subject = find_subject(frame, source.overview(), exclude=source.named)
+            subject = find_subject(frame, source.overview(), exclude=others)
         if subject:
             options["cluster"] = subject.column
             source = _Source(model, frame, options)
@@ -99,7 +102,7 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
         estimator = load(PUBLIC[pick.estimator])(**{k: given[k] for k in own if k in given})
         estimator.check_options()
         try:
-            data = source.data_for(estimator, companion=pick.part in ("inverse", "extra"))
+            data = source.data_for(estimator, pick.part)
         except InputError as error:
             if pick.part == "asked" or len(picks) == 1:
                 raise
@@ -135,6 +138,11 @@ class _Source:
     def __init__(self, model: Model, frame: pd.DataFrame, options: Mapping[str, Any]) -> None:
         self.weights = model.weights
         self.formula = model.formula or f"{quoted(model.response or '')} ~ ."
+        # The varying model has the index's own effect. Directions beside it need that too.
+        self.formula_with_index = self.formula
+        for index in _columns_named(frame, [options.get("index")] if model.formula else []):
+            if frame[index].dtype.kind in "iuf" and not _writes(self.formula, index):
+                self.formula_with_index += f" + {quoted(index)}"
         self.sampling = _columns_named(frame, [options.get(key) for key in _SAMPLING])
         others = [model.weights, *(options.get(key) for key in ("index", "groups", "focus"))]
         self.named = [*self.sampling, *_columns_named(frame, others)]
@@ -147,20 +155,22 @@ class _Source:
 
     def overview(self) -> ModelData:
         """The data as the choice of estimators sees them, with any number of columns."""
-        if (True,) not in self._shared:
+        key = (self.formula, True)
+        if key not in self._shared:
             with serial_blas():
                 data = from_formula(self.formula, self._frame({}), {}, self.weights, centred=True)
-            self._shared[True,] = self._with_reasons(data)
-        return self._shared[True,]
+            self._shared[key] = self._with_reasons(data)
+        return self._shared[key]
 
-    def data_for(self, estimator: Estimator, companion: bool) -> ModelData:
+    def data_for(self, estimator: Estimator, part: Part) -> ModelData:
         roles = estimator.roles()
-        key = (estimator.centred, *roles.items())
+        formula = self.formula_with_index if part == "forward" else self.formula
+        key = (formula, estimator.centred, *roles.items())
         if key not in self._shared:
-            data = estimator.prepare(self.formula, self._frame(roles), self.weights)
+            data = estimator.prepare(formula, self._frame(roles), self.weights)
             self._shared[key] = self._with_reasons(data)
         data = self._shared[key]
-        if companion and "offset" in data.roles and not estimator.takes_offset:
+        if part in ("inverse", "extra") and "offset" in data.roles and not estimator.takes_offset:
             return replace(data, roles={k: v for k, v in data.roles.items() if k != "offset"})
         return data
 

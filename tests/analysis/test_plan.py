@@ -69,10 +69,26 @@ def test_options_go_to_the_estimators_that_declare_them():
 
 
 def test_columns_about_the_sampling_are_no_predictors_of_any_fit():
-    frame = table().assign(x0=np.arange(60) // 3, x1=np.arange(60) % 4)
-    model = of_y(index="x3", cluster="x0", absorb="x1", sampling_weights="x2", n_slices=4)
-    steps = plan(model, frame.assign(z=np.sin(np.arange(60))), 0)
-    assert [step.data.columns for step in steps] == [["z"], *[["x3", "z"]] * 3]
+    frame = table().assign(x0=np.arange(60) // 3)
+    steps = plan(of_y(index="x3", cluster="x0", sampling_weights="x2", n_slices=4), frame, 0)
+    assert [step.data.columns for step in steps] == [["x1"], *[["x1", "x3"]] * 3]
+
+
+def test_directions_have_the_index_that_a_formula_leaves_to_the_varying_model():
+    steps = plan(Model(formula="y ~ x1", options={"index": "x0"}), table(), 0)
+    assert [step.data.columns for step in steps] == [["x1"], ["x1", "x0"], ["x1"]]
+
+
+def test_absorbed_subjects_are_clusters_too_and_only_the_varying_model_is_fitted():
+    (step,) = plan(of_y(index="z", absorb="who"), panel(1.5), 0)
+    assert (step.model.absorb, step.model.cluster) == ("who", "who")
+
+
+def test_a_column_that_is_missing_for_a_whole_class_goes():
+    frame = table().assign(y=np.arange(60) < 10)
+    frame.loc[:9, "x0"] = np.nan
+    data = plan(of_y(), frame, 0)[0].data
+    assert (data.n, list(data.left_out)) == (60, ["x0"])
 
 
 def panel(spread):
