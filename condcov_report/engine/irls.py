@@ -48,6 +48,12 @@ def working_problem(
     return weights * working, response if offset is None else response - offset
 
 
+def level_start(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
+    """(n,) one linear predictor for all the rows, near the best: the first step of IRLS."""
+    working, response = working_problem(outcome, weights)
+    return np.full(len(response), working @ response / working.sum())
+
+
 def irls(
     outcome: Outcome,
     weights: np.ndarray,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.absorb import LevelEffects
 from ..engine.solver import Block
 from ..engine.terms.bend import BendBasis, bend_basis
 from ..engine.terms.columns import Columns
@@ -125,10 +124,6 @@ class DesignMatrix:
             values = absorbed.within(values, np.ascontiguousarray(weights))
         values = self.correlation.whiten(values)
         return values if weights.strides == (0,) else (values.T * np.sqrt(weights)).T
-
-    def level_effects(self, residuals: np.ndarray, weights: np.ndarray) -> LevelEffects | None:
-        absorbed = self.problem.spec.absorbed
-        return absorbed.effects(residuals, np.ascontiguousarray(weights)) if absorbed else None
 
     def gram(
         self, weights: np.ndarray, response: np.ndarray, blocks: Sequence[Block] | None = None

@@ -16,7 +16,7 @@ from .cells import row_blocks
 from .curves import Bend, Curves, Predictor, StructureFit, covariance_root
 from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
-from .parts import CURVE, FLAT, LINE, Parts
+from .parts import CURVE, FLAT, LINE
 from .pilot import Pilot
 from .problem import Problem
 from .solving import Solved, dispersion_of, is_binary, linearise, solve
@@ -153,7 +153,7 @@ def fit_average(tuned: Tuned, pilot: Pilot, ratios: np.ndarray, scale: float) ->
 
     The selected curves have the average of their own priors, and the others the general prior.
     """
-    parts: Parts = pilot.parts
+    parts = pilot.parts
     design, problem = tuned.working.design, parts.problem
     blocks = [design.curve_block(term, scale * root) for term, root in tuned.averaged.items()]
     for part in np.flatnonzero(ratios).tolist():

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..engine.families import POISSON, Outcome
-from ..engine.irls import working_problem
+from ..engine.irls import level_start
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance, along_index
 from .design import HELD_VALUES, DesignMatrix
+from .inputs import CONSTANT, ZERO
 from .noise import Outline, count_precision, design_effects, outlier_limit, outline
 from .parts import FLAT, LINE, Parts
 from .solving import Solved, Working, linearise, solve
@@ -100,14 +101,14 @@ def _lines_only(pilot: Pilot) -> Pilot:
 def _first_fit(design: DesignMatrix, outcome: Outcome) -> Solved:
     """Lines and the intercept's curve, mildly shrunk: a start for the working weights."""
     problem = design.problem
-    lines = design.line(problem.columns_of(problem.fixed != 0))
+    lines = design.line(problem.columns_of(problem.fixed != ZERO))
     spreads = np.where((lines == 0) & problem.intercept, FLAT**0.5, 1.0)
     blocks = [Block(lines, np.diag(spreads))]
-    if problem.intercept and problem.fixed[0] not in (0, 1):
+    if problem.intercept and problem.fixed[0] not in (ZERO, CONSTANT):
         blocks.append(design.curve_block(0, design.basis.general_root(design.basis.size)))
-    weights, response = working_problem(outcome, problem.weights)
-    level = np.full(len(response), weights @ response / weights.sum())
-    return solve(design, outcome, blocks, level, tolerance=10 * _ROUGH)
+    return solve(
+        design, outcome, blocks, level_start(outcome, problem.weights), tolerance=10 * _ROUGH
+    )
 
 
 def _without_outliers(pilot: Pilot) -> Pilot:

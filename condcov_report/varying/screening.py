@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..engine.irls import working_problem
+from ..engine.irls import level_start, working_problem
 from ..engine.terms.scales import rank_scale
 from .inputs import FREE, MAX_FITTED_COLUMNS, VARYING, Specification
 from .problem import centred_columns, centres_and_sizes, term_whitener
@@ -29,11 +29,7 @@ def _standardised(spec: Specification) -> tuple[np.ndarray, np.ndarray, np.ndarr
     """The columns (columns, n), and the working response and weights of a fit with no predictor."""
     data, outcome, first = spec.data, spec.outcome, int(spec.data.intercept)
     given = spec.weights if spec.weighted else None
-    level = None
-    if not outcome.family.linear:
-        weights, response = working_problem(outcome, spec.weights)
-        level = np.full(data.n, weights @ response / weights.sum())
-    weights, response = working_problem(outcome, spec.weights, level)
+    weights, response = working_problem(outcome, spec.weights, level_start(outcome, spec.weights))
     weights = weights * (spec.variance.size / weights.sum())
     centre, sizes = centres_and_sizes(data.X, centred_columns(spec)[first:], given)
     Z = np.ones((first + data.p, data.n))

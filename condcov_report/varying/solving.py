@@ -75,9 +75,8 @@ def solve(
         eta = own = design.evaluate(solution.coefficients)
         drift = 0.0 if before is None else float(np.abs(own - before).max())
         levels = None
-        if design.problem.spec.absorbed and (
-            levels := design.level_effects(response - own, weights)
-        ):
+        if absorbed := design.problem.spec.absorbed:
+            levels = absorbed.effects(response - own, np.ascontiguousarray(weights))
             eta = own + levels.fitted()
         return Step(solution.coefficients, eta, solution.shrunk, (solution, levels))
 
