@@ -1,5 +1,7 @@
 """The options, the fit and the loadings of `DirectionRegressor` and `DirectionClassifier`."""
 
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
@@ -10,7 +12,9 @@ from ..engine.families import Outcome
 from ..engine.variances import variance_of
 from ..errors import InputError
 from ..multi_index.newton import converge, evaluate
+from ..reduction.series.lagging import LaggedData
 from ..threads import lazy, serial_blas
+from .remote import without_remote_rows
 from .settings import ForwardSettings
 from .solution import solve
 
@@ -28,6 +32,12 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
     sparse: str | bool = "auto"
     rotation: str = "simple"
     random_state: int | None = 0
+
+    def fit_data(self, data: ModelData) -> Self:
+        """Fit to prepared data, less any row whose absurd value would hide a predictor."""
+        with serial_blas():
+            data = data if isinstance(data, LaggedData) else without_remote_rows(data)
+        return super().fit_data(data)
 
     def refit_directions(self, rows: np.ndarray) -> np.ndarray:
         """(d, p) directions from these of the fitted rows alone, a few steps from the whole fit."""
