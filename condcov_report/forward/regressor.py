@@ -160,9 +160,8 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
                     "Lags need one row for each time, with one response and no weights."
                 )
             self._require_roles(data)
-            lagged, self.lag_path_ = Lags(self.lags, self.max_lags, self.season).apply(
-                data, self._warn
-            )
+            lags = Lags(self.lags, self.max_lags, self.season, bent=True)
+            lagged, self.lag_path_ = lags.apply(data, self._warn)
             self._warn_left_out(
                 {c: w for c, w in lagged.left_out.items() if c not in data.left_out}
             )

@@ -26,11 +26,15 @@ _PATH_COLUMNS = [*Order._fields, "cv_error", "excess", "std_error", "chosen"]
 
 @dataclass(frozen=True)
 class Lags:
-    """The options `lags`, `max_lags` and `season`, as `TimeSeriesSIR` describes them."""
+    """The options `lags`, `max_lags` and `season`, as `TimeSeriesSIR` describes them.
+
+    `bent` says that the model sees symmetric links, for which the order must then allow.
+    """
 
     lags: Any = "auto"
     max_lags: int | None = None
     season: Any = "auto"
+    bent: bool = False
 
     def check(self) -> None:
         check_option("lags", self.lags, "auto", Number(whole=True))
@@ -115,7 +119,7 @@ class Lags:
             return least, pd.DataFrame(columns=_PATH_COLUMNS)
         tried = (Order(k, s * (s > k)) for s in seasons for k in range(least.lags, most + 1))
         orders, rows = list(dict.fromkeys(tried)), np.flatnonzero(past >= max(most, *seasons))
-        path = compare_orders(series, carried, rows, orders)
+        path = compare_orders(series, carried, rows, orders, self.bent)
         chosen = orders[path["chosen"].argmax()]
         if chosen.lags == most > least.lags:
             remedy = "Raise max_lags" if most == limit else "The rows allow no more to be compared"

@@ -3,7 +3,8 @@
 Each order is fitted to the past and scored on the next block of time. The fit is inverse
 regression on a few scores of the response, and then a smooth surface over its leading directions.
 The surface matters: the best *linear* forecast of a nonlinear series uses lags that it does not
-have.
+have. For a forward regression, which also sees a symmetric link, the same is done once more with a
+bend beside each column, and each order counts by the better of its two forecasts.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ _THREADED_ROWS = 5000  # With fewer, threads would only queue for the interprete
 # A long series is compared on its latest rows alone, as many as make a design of this many values.
 _MOST_VALUES, _LEAST_ROWS = 2**22, 20_000
 _RIDGE = 1e-9  # A column may be constant in the early blocks.
+_MOST_BENT = 30  # Columns, the most recent first. More would cost much time, and rarely decide.
+_BEND_WIDTH = 2.0  # Standard deviations, beyond which a bend goes on almost straight.
 
 
 def response_scores(y: np.ndarray, count: int, categorical: bool) -> np.ndarray:
@@ -38,7 +41,7 @@ def response_scores(y: np.ndarray, count: int, categorical: bool) -> np.ndarray:
 
 
 def compare_orders(
-    series: ModelData, carried: np.ndarray, rows: np.ndarray, orders: Sequence[Order]
+    series: ModelData, carried: np.ndarray, rows: np.ndarray, orders: Sequence[Order], bent: bool
 ) -> pd.DataFrame:
     """Each order's error on the later of these rows, and which order to choose.
 
@@ -55,7 +58,13 @@ def compare_orders(
         # With the season's columns first, each order's columns are the leading ones.
         seasonal = design.p - ends.max()
         X = np.roll(design.X, seasonal, axis=1)
-        losses.append(_losses(X, design.y, (ends + seasonal).tolist(), design.levels is not None))
+        y, categorical = design.y, design.levels is not None
+        loss = _losses(X, y, (ends + seasonal).tolist(), categorical)
+        if bent:
+            X, sizes = _with_bends(X)
+            other = _losses(X, y, sizes[ends + seasonal].tolist(), categorical)
+            loss = np.where(other.mean(axis=0) < loss.mean(axis=0), other, loss)
+        losses.append(loss)
         widths.extend(ends + seasonal)
     excess = np.hstack(losses)
     error = excess.mean(axis=0)
@@ -65,6 +74,18 @@ def compare_orders(
     mean = excess.mean(axis=0)
     chosen = np.arange(len(orders)) == np.lexsort([error, widths, mean > spread])[0]
     return pd.DataFrame(orders).assign(cv_error=error, excess=mean, std_error=spread, chosen=chosen)
+
+
+def _with_bends(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """X with a bend after each graded column, and how many columns its first 0, 1, … become."""
+    graded = ((X != X.min(axis=0)) & (X != X.max(axis=0))).any(axis=0)
+    graded &= graded.cumsum() <= _MOST_BENT
+    sizes = np.append(0, np.cumsum(1 + graded))
+    wide, lines = np.repeat(X, 1 + graded, axis=1), X[:, graded]
+    # A hyperbola is a parabola among most rows, and does not let a far one decide.
+    standard = (lines - lines.mean(axis=0)) / lines.std(axis=0)
+    wide[:, sizes[1:][graded] - 1] = np.hypot(_BEND_WIDTH, standard)
+    return wide, sizes
 
 
 def _losses(X: np.ndarray, y: np.ndarray, widths: Sequence[int], categorical: bool) -> np.ndarray:
