@@ -268,3 +268,26 @@ def test_incomplete_rows_get_missing_results():
 def test_bad_options(options, message):
     with pytest.raises(ccr.InputError, match=message):
         ccr.DirectionRegressor(**options).fit(*normal(100))
+
+
+@pytest.mark.parametrize(("memory", "lags"), [(0.4, 1), (0.0, 0)])
+def test_a_symmetric_link_does_not_hide_the_lags(memory, lags):
+    rng = np.random.default_rng(0)
+    heat, demand = rng.normal(size=(2, 400))
+    for t in range(1, 400):
+        demand[t] = 0.5 * demand[t] + memory * demand[t - 1] + 2 * heat[t] ** 2
+    assert ccr.DirectionRegressor(lags="auto").fit(heat[:, None], demand).lags_ == lags
+
+
+def test_a_lag_that_acts_through_its_square_is_found():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    y = np.roll(x, 2) ** 2 + 0.5 * x + 0.5 * noise
+    assert ccr.DirectionRegressor(lags="auto").fit(x[:, None], y).lags_ == 2
+
+
+def test_a_weak_signal_raises_no_caution_about_the_rate():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(3000, 6))
+        model = ccr.DirectionRegressor().fit(X, 0.15 * X[:, 0] + rng.normal(size=3000))
+        assert ccr.convergence_diagnostics(model).checks["verdict"][0] != "caution"

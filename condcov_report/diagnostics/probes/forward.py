@@ -15,6 +15,9 @@ from .base import Probe, Values
 _ZERO = 1e-12
 _ROWS_A_LOADING = 3
 _ROWS_A_LINK = 20  # For each direction.
+# The most squared error of a direction in a subsample. Loadings have length 1, so a larger error
+# could no longer grow as the rows shrink, nor would the ridge let it, and the slope would be flat.
+_SETTLED = 0.04
 
 
 class ForwardProbe(Probe):
@@ -36,6 +39,8 @@ class ForwardProbe(Probe):
         self.free, self.anchors = loaded[:, self.columns], np.flatnonzero(loaded.sum(axis=0) == 1)
         self.anchors = self.anchors if d > 1 else self.anchors[:0]
         self.smallest = max(self.smallest, d * (_ROWS_A_LOADING * (used - d) + _ROWS_A_LINK))
+        squared_error = np.nansum(model.standardized_std_error_**2) / d
+        self.smallest = max(self.smallest, int(self.variance.size * squared_error / _SETTLED))
 
     def on_piece(self, piece: Resample) -> Values | None:
         try:
