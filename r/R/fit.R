@@ -3,16 +3,16 @@
 # The options that name columns.
 ROLES <- c("index", "cluster", "time", "groups", "sampling_weights", "absorb")
 
-ccr_fit <- function(estimator, formula, data, ..., weights = NULL, subset = NULL) {
+ccr_fit <- function(estimator, formula, data, ..., weights = NULL, subset = NULL, offset = NULL) {
   fit(estimator, match.call(), formula, data, list(...), substitute(weights), substitute(subset),
-      parent.frame())
+      substitute(offset), parent.frame())
 }
 
 fitter <- function(estimator) {
   force(estimator)
-  function(formula, data, ..., weights = NULL, subset = NULL) {
+  function(formula, data, ..., weights = NULL, subset = NULL, offset = NULL) {
     fit(estimator, match.call(), formula, data, list(...), substitute(weights), substitute(subset),
-        parent.frame())
+        substitute(offset), parent.frame())
   }
 }
 
@@ -28,13 +28,15 @@ ccr_ire <- fitter("IRE")
 ccr_sparse_sir <- fitter("SparseSIR")
 ccr_time_series_sir <- fitter("TimeSeriesSIR")
 
-fit <- function(estimator, call, formula, data, options, weights, subset, caller) {
+fit <- function(estimator, call, formula, data, options, weights, subset, offset, caller) {
   formula <- stats::as.formula(formula, env = caller)
   if (length(formula) != 3) refuse("A formula reads response ~ predictors.")
+  if (!is.null(offset)) formula[[3]] <- bquote(.(formula[[3]]) + offset(.(offset)))
   if (missing(data) || !is.list(data)) refuse("data must be a data frame.")
   data <- as.data.frame(data, optional = TRUE)
   if (sum(nzchar(names(options))) < length(options)) refuse("Name each option, as in index = ~age.")
   names(options) <- gsub(".", "_", names(options), fixed = TRUE)
+  if (!is.null(options[["family"]])) options[["family"]] <- family_name(options[["family"]])
   for (role in intersect(names(options), ROLES)) {
     options[role] <- list(column_names(options[[role]], role, data))
   }
@@ -65,6 +67,19 @@ fit <- function(estimator, call, formula, data, options, weights, subset, caller
   frame <- as_python_frame(with_factors(data, formula))
   result <- python("fit", estimator, as_arguments(options), text, frame, weights)
   structure(c(unclass(result), list(call = call, formula = formula, data = data)), class = class(result))
+}
+
+# As glm() takes it. A quasi family is the plain one, since overdispersion is always allowed for.
+family_name <- function(family) {
+  if (is.function(family)) family <- family()
+  if (inherits(family, "family")) {
+    links <- c(gaussian = "identity", binomial = "logit", poisson = "log")
+    if (!identical(unname(links[sub("^quasi", "", family$family)]), family$link)) {
+      refuse("The families are gaussian, binomial and poisson, each with its default link.")
+    }
+    family <- family$family
+  }
+  if (is.character(family)) sub("^quasi", "", family) else family
 }
 
 column_names <- function(given, role, data) {

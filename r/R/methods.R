@@ -113,6 +113,16 @@ vcov.ccr_fit <- function(object, ...) {
   as.matrix(method(object, "covariance", ...))
 }
 
+confint.ccr_fit <- function(object, parm, level = 0.95, ...) {
+  table <- tidy(object, conf.level = level, ...)
+  if (!all(c("term", "conf.low") %in% names(table))) refuse("See tidy() for a ", object$kind, ".")
+  limits <- cbind(table$conf.low, table$conf.high)
+  several <- length(unique(table$direction)) > 1
+  rownames(limits) <- paste0(if (several) sprintf("direction_%d:", table$direction), table$term)
+  colnames(limits) <- paste(format(50 + c(-50, 50) * level, trim = TRUE), "%")
+  if (missing(parm)) limits else limits[parm, , drop = FALSE]
+}
+
 drop1.ccr_fit <- function(object, scope, ...) {
   tests <- method(object, "predictor_tests", ...)
   if (missing(scope)) return(tests)

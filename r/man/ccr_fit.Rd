@@ -25,18 +25,18 @@
   }
 }
 \usage{
-ccr_direction_regressor(formula, data, ..., weights = NULL, subset = NULL)
-ccr_direction_classifier(formula, data, ..., weights = NULL, subset = NULL)
-ccr_varying(formula, data, ..., weights = NULL, subset = NULL)
-ccr_kernel_sir(formula, data, ..., weights = NULL, subset = NULL)
-ccr_covariance(formula, data, ..., weights = NULL, subset = NULL)
-ccr_sir(formula, data, ..., weights = NULL, subset = NULL)
-ccr_save(formula, data, ..., weights = NULL, subset = NULL)
-ccr_phd(formula, data, ..., weights = NULL, subset = NULL)
-ccr_ire(formula, data, ..., weights = NULL, subset = NULL)
-ccr_sparse_sir(formula, data, ..., weights = NULL, subset = NULL)
-ccr_time_series_sir(formula, data, ..., weights = NULL, subset = NULL)
-ccr_fit(estimator, formula, data, ..., weights = NULL, subset = NULL)
+ccr_direction_regressor(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_direction_classifier(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_varying(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_kernel_sir(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_covariance(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_sir(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_save(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_phd(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_ire(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_sparse_sir(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_time_series_sir(formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
+ccr_fit(estimator, formula, data, ..., weights = NULL, subset = NULL, offset = NULL)
 }
 \arguments{
   \item{formula}{A model formula. It gives the model matrix of \code{\link{lm}}, or is refused by
@@ -45,11 +45,13 @@ ccr_fit(estimator, formula, data, ..., weights = NULL, subset = NULL)
   \item{...}{The estimator's options, as the project's \file{docs/api.md} lists them. Whole numbers
     need no \code{L}. Columns (\code{index}, \code{cluster}, \code{time}, \code{groups},
     \code{sampling_weights}, \code{absorb}) and terms (\code{focus}, \code{bends}) are given as
-    text or as one-sided formulas. \code{structure} is a named character vector.}
+    text or as one-sided formulas. \code{structure} is a named character vector.
+    \code{family} is given as to \code{\link{glm}}.}
   \item{weights}{How often each row counts: a column or a vector. These are not the precision
     weights of \code{lm}. For a survey, use \code{sampling_weights}.}
   \item{subset}{The rows to use, evaluated in \code{data}. Bases such as \code{ns} learn from these
     rows alone.}
+  \item{offset}{Added to the formula as \code{offset()}, for the estimators that take one.}
   \item{estimator}{The name of a Python class, such as \code{"KernelSIR"}.}
 }
 \value{

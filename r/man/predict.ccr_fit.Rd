@@ -7,6 +7,7 @@
 \alias{nobs.ccr_fit}
 \alias{formula.ccr_fit}
 \alias{vcov.ccr_fit}
+\alias{confint.ccr_fit}
 \alias{drop1.ccr_fit}
 \alias{effects.ccr_fit}
 \alias{tidy.ccr_fit}
@@ -34,6 +35,7 @@
 \method{nobs}{ccr_fit}(object, ...)
 \method{formula}{ccr_fit}(x, ...)
 \method{vcov}{ccr_fit}(object, ...)
+\method{confint}{ccr_fit}(object, parm, level = 0.95, ...)
 \method{drop1}{ccr_fit}(object, scope, ...)
 \method{effects}{ccr_fit}(object, conf.level = 0.95, ...)
 \method{tidy}{ccr_fit}(x, conf.int = TRUE, conf.level = 0.95, ...)
@@ -51,6 +53,7 @@ ccr_tables(x)
   \item{interval}{Whether to add an interval for the mean, or for a new response.}
   \item{level, conf.level}{The intervals' level.}
   \item{conf.int}{Whether to keep the intervals' columns.}
+  \item{parm}{The rows to keep, by name or position. By default, all.}
   \item{scope}{The terms to show, as text or a one-sided formula. By default, all.}
   \item{kind}{The figure, such as \code{"scree"} or \code{"curves"}. By default, the main one.}
   \item{file}{A PDF, SVG or PNG file to write, instead of drawing on the current device.}
@@ -66,6 +69,7 @@ ccr_tables(x)
     \code{tidy}, \code{glance} \tab Data frames, with the column names of \pkg{broom} \cr
     \code{effects}, \code{ccr_contrast} \tab The same, of average effects and of an effect's change \cr
     \code{drop1} \tab A data frame, with a test of each term of a model of directions \cr
+    \code{confint} \tab The intervals of \code{tidy}, as a matrix \cr
     \code{vcov} \tab The covariance matrix of the constant effects \cr
     \code{ccr_tables} \tab A list of every table of results \cr
     \code{plot} \tab Invisibly, the picture as a \code{nativeRaster}, or the file's name

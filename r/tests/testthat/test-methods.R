@@ -86,3 +86,15 @@ test_that("one function writes the report", {
   expect_gt(file.size(plot(fit, "scree", file = tempfile(fileext = ".pdf"))), 1000)
   expect_true(is_plain(summary(ccr_diagnostics(fit))))
 })
+
+test_that("a family and an offset are given as to glm", {
+  counts <- transform(d, events = rpois(n, k * exp(0.5 * a)))
+  wanted <- ccr_direction_regressor(events ~ a + b + offset(log(k)), counts)
+  for (family in list(poisson, quasipoisson(), "quasipoisson")) {
+    fit <- ccr_direction_regressor(events ~ a + b, counts, family = family, offset = log(k))
+    expect_equal(predict(fit, counts), predict(wanted, counts))
+  }
+  expect_error(ccr_direction_regressor(flag ~ a, d, family = binomial("probit")), "default link")
+  expect_equal(dimnames(confint(fit, "b", 0.9)), list("b", c("5 %", "95 %")))
+  expect_equal(confint(fit, level = 0.9)[, 1], tidy(fit, conf.level = 0.9)$conf.low, ignore_attr = TRUE)
+})
