@@ -78,7 +78,7 @@ def compare_orders(
 
 def _with_bends(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """X with a bend after each graded column, and how many columns its first 0, 1, … become."""
-    graded = ((X != X.min(axis=0)) & (X != X.max(axis=0))).any(axis=0)
+    graded = ((X.min(axis=0) != X) & (X.max(axis=0) != X)).any(axis=0)
     graded &= graded.cumsum() <= _MOST_BENT
     sizes = np.append(0, np.cumsum(1 + graded))
     wide, lines = np.repeat(X, 1 + graded, axis=1), X[:, graded]
