@@ -124,7 +124,7 @@ def gaps(path):
 def has_untestable_loadings(fit):
     """Loadings have no tests in a sparse or wide fit, or where the directions span all columns."""
     facts = {key: values[0] for key, values in fit.items()}
-    wide = 2 * facts["n_predictors"] > facts["n_obs"] or "penalty" in facts
+    wide = 2 * facts["n_predictors"] > facts["n_obs"] or "n_selected" in facts
     return wide or facts.get("sparse") or facts["n_predictors"] <= max(1, facts["n_components"])
 
 
