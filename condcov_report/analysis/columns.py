@@ -85,7 +85,7 @@ def _words_among_few_numbers(column: pd.Series, name: str) -> list[str]:
     if column.dtype.kind != "O" or column.nunique() > min(_FEW_LEVELS, column.count() / 3):
         return []
     words = _stray_text(column, name)
-    return words if all(re.search(r"[^\W\d]|\d[-+]", word) for word in words) else []
+    return words if any(re.search(r"[^\W\d]|\d[-+]", word) for word in words) else []
 
 
 def _why_an_id(column: pd.Series, name: str) -> str | None:

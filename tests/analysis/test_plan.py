@@ -131,6 +131,7 @@ def test_under_a_response_ids_and_nearly_empty_columns_go_and_the_rows_stay():
         patient_id=1000 + 7 * rows,
         station=[f"c{row}" if row % 9 == 0 else str(100 + row // 2 * 2) for row in rows],
         cylinders=["4", "6", "8", "4", "6", "rotary"] * 10,
+        hours=["<1", "1", "2", "3", "4", "5+"] * 10,
     )
     found = planning.plan(of_y(), frame, 0)
     for step in found.steps:
@@ -138,6 +139,7 @@ def test_under_a_response_ids_and_nearly_empty_columns_go_and_the_rows_stay():
         assert set(step.data.left_out) == {"speed", "patient_id", "station"}
         assert "missing in 57 of 60 rows" in step.data.left_out["speed"]
         assert len(step.data.terms["cylinders"]) == 3
+        assert len(step.data.terms["hours"]) == 5
     assert "'cylinders' has the text 'rotary'" in found.notes[0]
 
 
