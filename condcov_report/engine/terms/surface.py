@@ -14,6 +14,8 @@ from ...compiled import compiled
 
 _BINS = 64  # Of the histogram by which knots follow the density.
 _RANK_TOLERANCE = 1e-9  # Below this share of the largest, a penalty's eigenvalue is rounding.
+# Between knots, in standard deviations. Nearer ones only add a column that magnifies rounding.
+_LEAST_GAP = 0.03
 
 
 class Evaluated(NamedTuple):
@@ -128,7 +130,7 @@ def _far_apart(places: np.ndarray, count: int) -> np.ndarray:
         for i in range(n):
             if gaps[i] > gaps[best]:
                 best = i
-        if k and gaps[best] < 1e-6:
+        if k and gaps[best] < _LEAST_GAP**2:
             return chosen[:k]
         chosen[k] = best
         for i in range(n):
