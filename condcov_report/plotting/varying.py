@@ -28,6 +28,8 @@ RESIDUAL_COLUMNS = 6
 
 _VERDICT_COLOURS = {"varying": BLUE, "constant": GREEN, "zero": LIGHT}
 _VERDICT_LABELS = {"varying": "varying", "constant": "constant", "zero": "no clear effect"}
+_MOST_ROWS = (0.01, 0.99)  # The quantiles of the index between which a band is always drawn whole.
+_FLARING = 2.0  # A band flares if all of it is this many times as high as that part.
 _LIMITS = ["estimate", "conf_low", "conf_high", "band_low", "band_high"]
 _LARGEST_RATIO = 1000.0  # A band beyond this ratio, or its inverse, runs off its panel.
 _LABEL_WIDTH = 16  # Letters of the response's name that fit along a small panel's side.
@@ -189,12 +191,32 @@ def _curve(
     ax.plot(at, estimate, color=BLUE, marker="o" if len(at) <= 12 else None, markersize=3)
     if kind != "level":
         marks.zero_line(ax)
+    _fit_to_most_rows(ax, at.to_numpy(), rows, estimate, lowest, highest, kind != "level")
     marks.rug(ax, rows)
     ax.set_title(labels[0], parse_math=False)
     ax.set_ylabel(labels[2], parse_math=False)
     _along(ax, labels[1], dates, whole=bool((rows == rows.round()).all()))
     if kind == "ratio":
         _ratio_ticks(ax)
+
+
+def _fit_to_most_rows(
+    ax: "Axes",
+    at: np.ndarray,
+    rows: np.ndarray,
+    estimate: np.ndarray,
+    lowest: np.ndarray,
+    highest: np.ndarray,
+    with_zero: bool,
+) -> None:
+    """Let a band that flares over a few outlying rows run off the figure, and not flatten it."""
+    first, last = np.quantile(rows, _MOST_ROWS)
+    inner = (at >= first) & (at <= last)
+    shown = np.concatenate([estimate, lowest[inner], highest[inner], [0.0] * with_zero])
+    low, high = shown.min(), shown.max()
+    if inner.any() and 0 < _FLARING * (high - low) < highest.max() - lowest.min():
+        margin = 0.15 * (high - low)
+        ax.set_ylim(low - margin, high + margin)
 
 
 def _ratio_ticks(ax: "Axes") -> None:
