@@ -11,7 +11,7 @@ from condcov_report.reporting import outline
 from condcov_report.reporting.document import GRAVE, MINOR, Finding, Section
 from condcov_report.reporting.formulas import typeset
 from condcov_report.reporting.parts import Part
-from condcov_report.reporting.sections import across, prediction
+from condcov_report.reporting.sections import across, forward_findings, prediction
 from condcov_report.reporting.summary import summarise
 from condcov_report.reporting.wording import plain
 
@@ -146,3 +146,22 @@ def test_an_id_that_was_left_out_is_recorded_but_is_no_caution(make_frame):
         built = outline_of(ccr.ConditionalCovariance().fit_formula("y ~ .", frame))
     assert not page_one(built)["beware"]
     assert "Warnings" in [chapter.title for chapter in built.appendix]
+
+
+def test_page_one_says_that_fixed_effects_are_taken_out():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=["u", "x", "y"])
+    model = ccr.VaryingCoefficientRegressor(index="u", absorb="firm")
+    model.fit_formula("y ~ x", frame.assign(firm=np.arange(200) // 5))
+    assert any("fixed effects of firm" in text for text in page_one(outline_of(model))["sure"])
+
+
+def test_a_needed_anchor_is_named_however_wide_its_interval():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "c"])
+    frame["y"] = 2 * frame["a"] + frame["b"] ** 2 + 0.3 * rng.normal(size=300)
+    model = ccr.DirectionRegressor(n_components=2).fit_formula("y ~ .", frame)
+    tables = model.tables()
+    tables["standardized_loadings"] = tables["standardized_loadings"].assign(p_value=0.5)
+    said = " ".join(plain(found.text) for found in forward_findings.findings(model, tables))
+    assert "rises with a." in said and "rises with b." in said

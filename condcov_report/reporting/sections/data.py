@@ -110,7 +110,8 @@ def _dropped(data: Any) -> Iterator[Finding]:
             "beware",
             f"{capital(count(dropped, 'row'))} of {data.n_given:,} "
             f"({percent(share)}) could not be used: values are missing in "
-            f"{names(missing, 3)}. The results describe the complete rows.",
+            f"{names(missing, 3)}{', or a warning says why' * bool(data.notes)}. "
+            "The results describe the complete rows.",
             "Check whether the others differ from them.",
             MINOR if share < _FEW_MISSING else ORDINARY if share < _MANY_MISSING else GRAVE,
         )

@@ -72,7 +72,10 @@ def _leaders(model: Any, tables: dict[str, pd.DataFrame], j: int) -> tuple[pd.Da
     part = part.sort_values("estimate", key=np.abs, ascending=False, kind="stable")
     term_of = dict(zip(model.data_.columns, model.data_.term_of, strict=True))
     needed = part["term"].map(term_of).isin(selection["term"][selection["selected"]])
-    clear = part[needed & ~(part["p_value"] >= model.alpha) & (part["estimate"] != 0)]
+    # An anchor is in this direction alone, so if it is needed at all, it is needed here.
+    anchor = part["term"].map((table["estimate"] != 0).groupby(table["term"]).sum()) == 1
+    shown = ~(part["p_value"] >= model.alpha) | (anchor & (model.n_components_ > 1))
+    clear = part[needed & shown & (part["estimate"] != 0)]
     if clear.empty:
         return part.head(2), False
     large = clear["estimate"].abs() >= _LEADING * clear["estimate"].abs().iloc[0]

@@ -132,6 +132,10 @@ def _adjusters(read: Reading) -> str:
 
 
 def certainty(read: Reading) -> Iterator[Finding]:
+    if read.spec.absorbed is not None:
+        levels = names(read.spec.absorbed.names)
+        said = f"The fixed effects of {levels} are taken out, so only changes within them count."
+        yield Finding("sure", said)
     for term in read.focus:
         rejected, row = read.terms.at[term, "p_constant"] < _LEVEL, read.terms.loc[term]
         if row["source"] == "selected" and rejected != (row["verdict"] == "varying"):
