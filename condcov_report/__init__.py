@@ -4,7 +4,7 @@ from typing import Any
 
 from . import registry
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names load on first use, so `--help` starts at once.
 _PLACES = {"datasets": "datasets", "designs": "diagnostics.simulation.designs", **registry.PUBLIC}
