@@ -15,6 +15,7 @@ from ..data import ModelData, from_array, from_formula, from_frame
 from ..data.columns import as_frame, lookalikes
 from ..data.design import Positions, Roles
 from ..data.model_data import check_dense
+from ..data.remote import without_remote_rows
 from ..errors import DataWarning, InputError
 from ..threads import serial_blas
 from .summary import Summary
@@ -95,6 +96,7 @@ class Estimator(BaseEstimator):
         try:
             self.warnings_ = []
             with serial_blas():
+                data = without_remote_rows(data) if self._drops_remote_rows(data) else data
                 self.data_ = data.usable(self._drops_collinear()) if data.p else data
                 for note in data.notes:
                     self._warn(note)
@@ -147,6 +149,10 @@ class Estimator(BaseEstimator):
 
     def _fit(self, data: ModelData) -> None:
         raise NotImplementedError
+
+    def _drops_remote_rows(self, data: ModelData) -> bool:
+        """Whether a row with an absurd predictor is left out. A published estimator keeps it."""
+        return False
 
     def _drops_collinear(self) -> bool:
         """Whether to look for collinear columns, which may take O(np²)."""

@@ -1,7 +1,5 @@
 """The options, the fit and the loadings of `DirectionRegressor` and `DirectionClassifier`."""
 
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +12,6 @@ from ..errors import InputError
 from ..multi_index.newton import converge, evaluate
 from ..reduction.series.lagging import LaggedData
 from ..threads import lazy, serial_blas
-from .remote import without_remote_rows
 from .settings import ForwardSettings
 from .solution import solve
 
@@ -32,12 +29,6 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
     sparse: str | bool = "auto"
     rotation: str = "simple"
     random_state: int | None = 0
-
-    def fit_data(self, data: ModelData) -> Self:
-        """Fit to prepared data, less any row whose absurd value would hide a predictor."""
-        with serial_blas():
-            data = data if isinstance(data, LaggedData) else without_remote_rows(data)
-        return super().fit_data(data)
 
     def refit_directions(self, rows: np.ndarray) -> np.ndarray:
         """(d, p) directions from these of the fitted rows alone, a few steps from the whole fit."""
@@ -64,6 +55,9 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
         check_option("sparse", self.sparse, "auto", True, False)
         check_option("rotation", self.rotation, "simple", "principal")
         check_option("random_state", self.random_state, None, Number(whole=True))
+
+    def _drops_remote_rows(self, data: ModelData) -> bool:
+        return not isinstance(data, LaggedData)  # Its series was looked at before it was lagged.
 
     def _check_width(self, term_of: list[str]) -> None:
         """Any number will do: beyond a thousand columns, no p × p matrix is formed."""

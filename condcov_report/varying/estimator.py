@@ -155,6 +155,9 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
     def _check_width(self, term_of: list[str]) -> None:
         check_size(term_of)
 
+    def _drops_remote_rows(self, data: ModelData) -> bool:
+        return (self.structure, self.bandwidth, self.criterion) == ("auto", "auto", "refit")
+
     def _fit(self, data: ModelData) -> None:
         self._require_roles(data)
         settings = Settings(

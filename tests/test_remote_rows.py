@@ -45,3 +45,18 @@ def test_long_tails_rare_values_and_groups_stay():
     X[:, 2] = np.where(np.arange(200) == 3, 1e6, 0.0)
     X[:6, 3] += 1e4
     assert ccr.DirectionRegressor(n_components=1).fit(X, y).data_.n == 200
+
+
+@pytest.mark.parametrize("column", ["a", "b"])
+def test_the_verdicts_are_those_of_the_other_rows(column):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"]).assign(u=rng.random(300))
+    frame["y"] = frame["a"] + np.sin(4 * frame["u"]) * frame["b"] + 0.5 * rng.normal(size=300)
+    frame.loc[7, column] = 1e6
+    model = ccr.VaryingCoefficientRegressor(index="u")
+    with pytest.warns(DataWarning, match=f"Data row 8 was left out: its '{column}'"):
+        model.fit_formula("y ~ a + b", frame)
+    assert model.verdicts()["finding"].tolist()[1:] == ["constant", "varying"]
+    assert model.effects()["estimate"][0] == pytest.approx(1, abs=0.1)
+    model.set_params(structure={"a": "constant", "b": "constant"})
+    assert model.fit_formula("y ~ a + b", frame).data_.n == 300

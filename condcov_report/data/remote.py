@@ -1,15 +1,15 @@
 """Rows so far from all others in one predictor that they would hide its effect.
 
-A link is laid over the range of the scores. One value of 1e6 among standard normals squeezes every
-other row into a single point of that range, and the predictor then seems to have no effect.
+A curve is laid over the range of its argument. One value of 1e6 among standard normals squeezes
+every other row into a single point of that range, and the predictor then seems to have no effect.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..data import ModelData
-from ..data.redundancy import probe
+from .model_data import ModelData
+from .redundancy import probe
 
 _MOST_REMOTE = 3  # At each end of a column. More such rows are a group of their own.
 _LEAST_ROWS = 20  # With fewer, the range of the others says little.
