@@ -94,7 +94,7 @@ class VaryingEstimates(Estimator):
         """
         check_option("conf_level", conf_level, PROBABILITY)
         index, spec = self._points(at)[0], self.specification_
-        means = spec.weights @ spec.data.X / spec.weights.sum()
+        means = np.ascontiguousarray(spec.weights) @ spec.data.X / spec.weights.sum()
         shown, whole = (
             linear_part(self.solution_, np.tile(means, (len(values), 1)), values)
             for values in (index, grid(spec.index))

@@ -103,7 +103,7 @@ class VaryingResults(VaryingEstimates):
             "n_zero": int((predictors == ZERO).sum()),
             "n_screened_out": len(fit.verdicts) - len(fit.kept),
             "df": float(fit.selected.leverage.sum()),
-            "rss": float(spec.weights @ (spec.outcome.y - self.fitted_values_) ** 2),
+            "rss": float(np.sum(spec.weights * self.residuals_**2)),
             "r_squared": ours["r_squared"],
             "cv_rmse": ours["cv_rmse"],
             "linear_r_squared": linear["r_squared"],
