@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -136,13 +137,15 @@ def test_fits_from_several_threads_at_once():
 
 def test_the_number_of_threads():
     program = (
-        "from tests.estimators import *; X, y = sample(60_000)\n"
+        "from estimators import *; X, y = sample(60_000)\n"
         "for name in MAKERS: print(essence(fit(name, X, y))[1].to_numpy().tobytes().hex())"
     )
 
+    here = str(Path(__file__).parent)
+
     def run(count):
         names = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-        environment = os.environ | dict.fromkeys(names, count)
+        environment = os.environ | dict.fromkeys(names, count) | {"PYTHONPATH": here}
         return subprocess.check_output([sys.executable, "-c", program], env=environment)
 
     assert run("1") == run("3")
@@ -151,11 +154,14 @@ def test_the_number_of_threads():
 @pytest.mark.filterwarnings("ignore")
 @each
 def test_scikit_learns_checks(name):
-    # This check fits 30 predictors to 15 rows, which the estimators with weights refuse by design.
-    wide = "check_sample_weight_equivalence_on_dense_data"
+    # This check fits 30 predictors to 15 rows, which the estimators that invert Cov(X) refuse.
+    refusals = {"check_sample_weight_equivalence_on_dense_data": "SparseSIR"}
+    if name == "IRE":  # These have copies of four rows, too few for IRE's weight matrix.
+        tiny = ["check_sample_weights_shape", "check_sample_weights_not_overwritten"]
+        refusals |= dict.fromkeys(tiny, "cannot invert")
     results = check_estimator(type(MAKERS[name]())(), on_fail=None)
     for result in results:
         if result["status"] == "failed":
-            assert result["check_name"] == wide, result
-            assert "SparseSIR" in str(result["exception"])
+            assert result["check_name"] in refusals, result
+            assert refusals[result["check_name"]] in str(result["exception"])
     assert sum(result["status"] == "passed" for result in results) > 35

@@ -162,7 +162,7 @@ def specify(data: ModelData, settings: Settings) -> Specification:
 
 def _row_weights(variance: Variance, outcome: Outcome) -> np.ndarray:
     """Where all are 1, a view that takes no memory."""
-    weights = np.broadcast_to(1.0, variance.n) if variance.weights is None else variance.weights
+    weights = np.ones(variance.n) if variance.weights is None else variance.weights
     return weights if outcome.trials is None else weights * outcome.trials
 
 

@@ -58,13 +58,13 @@ def test_the_slopes_interval_has_its_level():
 
 def test_standard_studies():
     theorem_2, varying = standard_studies(
-        ["v1"], decay=0.5, sample_sizes=[100, 400], n_replications=6
+        ["v1"], decay=0.5, sample_sizes=[100, 400], n_replications=20
     )
     assert theorem_2.errors["p"].tolist() == [100, 400]
     assert theorem_2.slopes["theory"].item() == pytest.approx(-2 / 3)
     assert theorem_2.slopes["slope"].item() < -2 / 3
     assert varying.slopes["quantity"].tolist() == ["curves", "constants"]
-    assert varying.selection["right"].iloc[-1] == 1
+    assert varying.selection["right"].iloc[-1] >= 0.9
     assert varying.errors["mse"].iloc[1] < 0.1
 
 

@@ -156,6 +156,7 @@ def test_a_fit_pickles_after_its_tables(model):
 def test_tied_eigenvalues_of_one_raise_no_numpy_warning():
     X, _ = sample()
     kind = np.arange(300) % 3
-    fit = ccr.SIR().fit(np.column_stack([np.eye(3)[kind, 1:], X]), np.array(list("abc"))[kind])
+    with pytest.warns(ccr.DataWarning, match="eigenvalues are equal"):
+        fit = ccr.SIR().fit(np.column_stack([np.eye(3)[kind, 1:], X]), np.array(list("abc"))[kind])
     assert np.allclose(fit.eigenvalues_[:2], 1)
     assert fit.tidy().std_error.isna().all()

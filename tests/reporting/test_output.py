@@ -80,6 +80,9 @@ def test_without_pango_the_other_outputs_are_written(small_report, tmp_path, mon
     (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    monkeypatch.setattr(
+        "condcov_report.reporting.pdf._waiting", []
+    )  # An earlier test's typesetter.
     pdf, page = tmp_path / "r.pdf", tmp_path / "r.html"
     pdf.write_text("old")
     with pytest.raises(PdfUnavailableError, match=r"apt install libpango.*were written.*r\.html"):
