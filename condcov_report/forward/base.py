@@ -88,6 +88,12 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
         self._set_loadings(self._spread_out(solution.loadings.estimates, 0.0))
         self.support_ = data.widen(self._spread_out(np.ones(len(self._fitted_columns)), 0.0)) > 0
         self._warn_of_separation()
+        if not fitted.prepared.testable:
+            self._warn(
+                f"The fit uses all {len(self._fitted_columns):,} columns, and {data.n:,} rows "
+                "cannot tell them apart, so no term has a test or an interval. sparse=True "
+                "selects a few."
+            )
 
     def _settings(self) -> ForwardSettings:
         return ForwardSettings(

@@ -23,6 +23,7 @@ from .starts import kernel_directions
 SEARCH_ROWS, _ROWS_A_COMPONENT = 5000, 10
 # With fewer rows for each component, and fewer than 30 beside, residuals say little of the noise.
 _AMPLE_ROWS = 6
+_LEAST_SPARE_ROWS = 4  # One for the constant, and three so that a t statistic has a variance.
 # A wide table is cut to a third as many components as rows, if they hold this much of its variance.
 _ROWS_A_LEADING, _NEARLY_ALL = 3, 0.99
 
@@ -45,6 +46,12 @@ class Prepared(NamedTuple):
     redundant: bool  # A few components hold nearly all the variance, as in a spectrum.
     whole: Components  # before a redundant table's minor components were dropped
     selection: Selection | None = None
+
+    @property
+    def testable(self) -> bool:
+        """Whether a linear model on every component leaves rows for the noise."""
+        spare = self.variance.size - len(self.whole.variances)
+        return not self.wide or (spare >= _LEAST_SPARE_ROWS and self.searched is None)
 
     @property
     def wide(self) -> bool:

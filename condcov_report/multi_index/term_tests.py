@@ -52,7 +52,7 @@ def coefficients_of(loadings: Loadings) -> Coefficients | None:
     components, d = fitted.rows.components, fitted.d
     if prepared.wide:  # Only a linear model without a ridge can be tested, if that.
         components = prepared.whole
-        if len(components.variances) > fitted.variance.size - 4 or prepared.searched is not None:
+        if not prepared.testable:
             return None
         problem = replace(prepared.rows, components=components).problem(slice(None))
         slopes = Scoring(problem, fitted.variance, prepared.scoring.targets, 0.0).slopes()

@@ -20,6 +20,10 @@ def planted(seed, link=np.tanh):
     return signal + 0.5 * signal.std() * np.random.default_rng(seed).standard_normal(len(REAL))
 
 
+def coverage(limits, y):
+    return ((limits.pred_low < y) & (y < limits.pred_high)).mean()
+
+
 def normal(n, p=6, seed=0):
     rng = np.random.default_rng(seed)
     return rng.standard_normal((n, p)), rng.standard_normal(n)
@@ -64,7 +68,7 @@ def test_a_linear_signal_is_found_and_shrunk_with_few_rows(p):
     found = model.predict_interval(X[100:], 0.9)
     assert model.n_components_ == 1
     assert np.std(found.estimate - y[100:]) < 1.05 * np.std(linear - y[100:])
-    assert 0.8 < found.eval("pred_low < @y[100:] < pred_high").mean() < 0.97
+    assert 0.8 < coverage(found, y[100:]) < 0.97
 
 
 def test_a_symmetric_link():
@@ -153,7 +157,7 @@ def test_many_predictors_get_a_sparse_fit():
     assert model.support_[:10].sum() >= 8 and model.support_[10:].sum() <= 6
     assert model.tidy().std_error.isna().all()
     found = model.predict_interval(X[200:], 0.9)
-    assert 0.85 < found.eval("pred_low < @y[200:] < pred_high").mean() < 0.95
+    assert 0.85 < coverage(found, y[200:]) < 0.95
 
 
 @pytest.mark.parametrize("n", [100, 350])
@@ -166,6 +170,13 @@ def test_a_spectrum_gets_a_dense_fit(n):
     model = ccr.DirectionRegressor().fit(X[:n], y[:n])
     assert model.refined_ and not model.sparse_
     assert np.std(model.predict(X[n:]) - y[n:]) < 0.1
+
+
+def test_a_dense_fit_says_why_it_has_no_tests():
+    X, noise = normal(40, 60)
+    with pytest.warns(ccr.DataWarning, match="cannot tell them apart"):
+        model = ccr.DirectionRegressor(sparse=False).fit(X, X.sum(axis=1) + noise)
+    assert model.predictor_tests().p_value.isna().all()
 
 
 def test_many_rows_are_searched_in_part_and_finished_whole():
