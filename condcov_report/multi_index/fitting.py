@@ -153,6 +153,8 @@ def _linear_p(null: Fitted) -> float:
 
 
 def _most_profitable(stages: list[Stage]) -> int:
-    """The stage at which the gains exceed the prices by most."""
-    profits = np.cumsum([0.0, *(stage.gain - stage.price for stage in stages[1:])])
+    """The stage at which the gains exceed the prices by most. One without a price is forced."""
+    margins = np.array([stage.gain - stage.price for stage in stages[1:]])
+    profits = np.append(0.0, np.nan_to_num(margins).cumsum())
+    profits[:-1][np.isnan(margins)] = -np.inf
     return int(profits.argmax())

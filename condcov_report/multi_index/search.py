@@ -8,6 +8,7 @@ import numpy as np
 
 from ..engine.terms.surface import plane
 from ..engine.variances import Variance
+from .folding import unfolding
 from .model import IndexModel, IndexProblem, SurfaceFit
 from .newton import TOLERANCE, IndexFit, converge, evaluate, step
 from .noise import SPREAD_PRICE, SearchResponse, choose_noise
@@ -77,10 +78,13 @@ def run(search: DirectionSearch, most: int, fixed: bool) -> list[Stage]:
     )
     stages = [settle(search, Stage(null.rescaled(), next(iter(search.response.scales), None)))]
     while stages[-1].fit.model.d < most:
+        if (stage := _unfolded(search, stages[-1])) is not None:
+            stages.append(settle(search, stage))
+            continue
         stage = grow(search, stages[-1], fixed)
         if stage is None:
             break
-        if (better := _shrunk(stages[-1], stage)) is not None:
+        if (better := _shrunk(search, stages[-1], stage)) is not None:
             stages[-1] = better
             stage = _judged(search, better, stage.fit, stage.richness)
         if not fixed and stage.price < stage.gain < _DECISIVE * stage.price:
@@ -149,7 +153,19 @@ def polish(stage: Stage) -> Stage:
     return stage._replace(fit=converge(stage.fit, 3 * _STEPS, move=stage.fit.model.d > 0))
 
 
-def _shrunk(stage: Stage, grown: Stage) -> Stage | None:
+def _unfolded(search: DirectionSearch, stage: Stage) -> Stage | None:
+    """The fit with the direction that a discrete predictor hides, if there is one.
+
+    The smaller fit was two directions already, so this one has no price.
+    """
+    if (new := unfolding(stage.fit, search.columns)) is None:
+        return None
+    fit = step(reshaped(stage.fit, new=new))
+    fit = converge(reshaped(fit), _STEPS, _ROUGH)
+    return _judged(search, stage, fit, 1.0)._replace(price=np.nan)
+
+
+def _shrunk(search: DirectionSearch, stage: Stage, grown: Stage) -> Stage | None:
     """A better fit than `stage`'s with as many directions, if the `grown` one shows the way.
 
     A fit that is caught at a local optimum gains from one more direction, and then hardly uses the
@@ -164,7 +180,8 @@ def _shrunk(stage: Stage, grown: Stage) -> Stage | None:
         return None
     fewer = reshaped(fewer, eta=fit.eta, richness=stage.richness)
     fewer = converge(fewer, _STEPS, _ROUGH)
-    return stage._replace(fit=fewer) if _cost(fewer) < _cost(old) - _ROUGH else None
+    better = _cost(fewer) < _cost(old) - _ROUGH and unfolding(fewer, search.columns) is None
+    return stage._replace(fit=fewer) if better else None
 
 
 def _distinct(starts: Sequence[Start], variances: np.ndarray) -> list[Start]:

@@ -138,6 +138,22 @@ def test_a_factor_is_one_term_whatever_its_baseline():
     np.testing.assert_allclose(first.predict(data), second.predict(data), atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("mean", "d"),
+    [
+        (lambda g, x: x**2 + 1.5 * g, 2),
+        (lambda g, x: x * (2 * g - 0.5), 2),
+        (lambda g, x: 5 * g + 0.3 * x, 1),
+    ],
+)
+def test_groups_are_not_laid_side_by_side_along_one_score(mean, d):
+    X, noise = normal(400, 3)
+    X[:, 0] = X[:, 0] > 0
+    model = ccr.DirectionRegressor().fit(X, mean(X[:, 0], X[:, 1]) + 0.5 * noise)
+    assert model.n_components_ == d
+    assert d == 1 or (model.standardized_components_[:, :2].max(axis=0) > 0.99).all()
+
+
 def test_the_held_out_errors():
     X, y = ccr.designs.S3.sample(300, 0)
     table = ccr.DirectionRegressor().fit(X, y).comparison_.set_index("model")
