@@ -140,7 +140,8 @@ def _path(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
             table,
             "The case for each number of directions",
             "The gain over one direction fewer, and the price that it must exceed, both in −2 log "
-            "likelihood. A first direction is also kept if the linear model's slopes are clear.",
+            "likelihood. A first direction is also kept if the linear model's slopes are clear. "
+            "One without a price tells apart the groups of a factor, which the others had merged.",
             {
                 "n_components": "Directions",
                 "gain": "Gain",
