@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
 
 def _given_dimension() -> Iterator[Row]:
     X, y = sample(20_000, scaled(20, 4))
-    # dr's IRE takes two minutes for one direction, so it fits no more. Ours tests four dimensions.
+    # dr's IRE takes many minutes for one direction, so it fits no more. Ours tests four dimensions.
     for model, method, d in (ccr.SIR(), "sir", 2), (ccr.IRE(), "ire", 1):
         ours = best_time(lambda model=model, d=d: model.fit(X, y).predictor_tests(d))
         code = f'capture.output(drop1(dr(f, d, method = "{method}", numdir = {d}), d = {d}))'
