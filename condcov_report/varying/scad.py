@@ -126,7 +126,7 @@ def solve_path(
     The penalties fall from where every group is zero to below the size of pure noise, whose
     standard deviation is `noise`.
     """
-    local_n = max(problem.n * min(h, 1.0), np.e)
+    local_n = max(problem.n * min(h, 1.0), np.exp(1.0))
     least = 0.4 * noise / np.sqrt(local_n)
     corner = objective.start()
     objective.solve(corner, np.full(2, 1e100), _PATH_TOLERANCE * least, _PATH_SWEEPS)
