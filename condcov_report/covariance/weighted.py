@@ -5,7 +5,6 @@ from dataclasses import fields
 import numpy as np
 
 from ..data import ModelData, moments
-from ..data.model_data import check_dense
 from ..engine.variances import Survey
 from ..errors import InputError
 from ..threads import lazy
@@ -22,23 +21,10 @@ class SurveyData(ModelData):
         return cls(**{field.name: getattr(data, field.name) for field in fields(ModelData)})
 
     @lazy
-    def _masses(self) -> np.ndarray | None:
+    def _moment_weights(self) -> np.ndarray | None:
         return Survey.of(self).weights
 
-    @lazy
-    def mean(self) -> np.ndarray:
-        return moments.column_means(self.X, self._masses)
-
-    @lazy
-    def covariance(self) -> np.ndarray:
-        check_dense(self.p)
-        return moments.scatter(self.X, self.mean, self._masses) / (self.total_weight - 1)
-
-    @lazy
-    def sd(self) -> np.ndarray:
-        return np.sqrt(moments.squares(self.X, self.mean, self._masses) / (self.total_weight - 1))
-
     def check_unchanged(self) -> None:
-        moved = np.abs(moments.column_means(self.X, self._masses) - self.mean)
+        moved = np.abs(moments.column_means(self.X, self._moment_weights) - self.mean)
         if (moved > 1e-10 * (self.sd + np.abs(self.mean))).any():
             raise InputError("X was changed in place after the fit. Fit again, or fit on a copy.")

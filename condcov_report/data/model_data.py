@@ -85,20 +85,26 @@ class ModelData:
             positions.setdefault(term, []).append(j)
         return {term: np.array(columns) for term, columns in positions.items()}
 
+    @property
+    def _moment_weights(self) -> np.ndarray | None:
+        """What each row counts for in `mean`, `covariance` and `sd`."""
+        return self.weights
+
     @lazy
     def mean(self) -> np.ndarray:
-        return moments.column_means(self.X, self.weights)
+        return moments.column_means(self.X, self._moment_weights)
 
     @lazy
     def covariance(self) -> np.ndarray:
         """Cov(X), with divisor n − 1."""
         check_dense(self.p)
-        return moments.scatter(self.X, self.mean, self.weights) / (self.total_weight - 1)
+        return moments.scatter(self.X, self.mean, self._moment_weights) / (self.total_weight - 1)
 
     @lazy
     def sd(self) -> np.ndarray:
         """Each column's standard deviation, with divisor n − 1."""
-        return np.sqrt(moments.squares(self.X, self.mean, self.weights) / (self.total_weight - 1))
+        squares = moments.squares(self.X, self.mean, self._moment_weights)
+        return np.sqrt(squares / (self.total_weight - 1))
 
     def take(self, rows: np.ndarray | slice) -> "ModelData":
         """These rows only, with all columns. `usable` leaves out those that no longer vary."""

@@ -9,7 +9,7 @@ from ..engine.variances import Variance
 from .likelihoods import LocationScale
 from .linear import as_direction, linear_model, slopes_of
 from .model import IndexModel
-from .newton import converge, evaluate
+from .newton import IndexFit, converge, evaluate
 from .passes import AllRows, finish
 from .sample import Prepared
 from .scoring import Slopes, targets_of
@@ -54,9 +54,15 @@ class Fitted:
     @cached_property
     def model(self) -> IndexModel:
         model = self.stage.fit.model
-        if self.prepared.searched is None or self.stage.scoring is not None:
+        if self.prepared.searched is None:
             return model
         return finish(self.rows, model, _FINISHING_STEPS, move=self.d > 0)
+
+    @cached_property
+    def searched_fit(self) -> IndexFit:
+        """The finished model at the search's rows."""
+        fit = self.stage.fit
+        return fit if self.prepared.searched is None else evaluate(fit.problem, self.model)
 
     @cached_property
     def axes(self) -> np.ndarray:
@@ -70,9 +76,7 @@ class Fitted:
 
     @cached_property
     def information_by_part(self) -> np.ndarray:
-        fit = self.stage.fit
-        if self.prepared.searched is not None:
-            fit = evaluate(fit.problem, self.model)
+        fit = self.searched_fit
         moments = [gradient_moments(fit, k, centred=False) for k in range(len(fit.model.parts))]
         return np.array(moments) * (self.rows.weights.sum() / fit.problem.n)
 

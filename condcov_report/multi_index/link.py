@@ -19,7 +19,7 @@ from .components import Components
 from .fitting import Fitted
 from .likelihoods import Generalised, LocationScale, Multinomial
 from .model import IndexModel, IndexProblem
-from .newton import converge, evaluate
+from .newton import converge
 from .passes import AllRows, finish
 from .shapes import reshaped
 from .uncertainty import LeftOut, Uncertainty, leave_one_out
@@ -129,11 +129,9 @@ class Link:
 
 def fit_link(fitted: Fitted) -> Link:
     prepared, d = fitted.prepared, fitted.d
-    old, scale, search = fitted.stage.fit, fitted.stage.scale, prepared.search
-    if prepared.searched is not None:
-        old = evaluate(old.problem, fitted.model)
-    scores = _left_out(fitted).scores if d else old.scores
-    eta = old.eta if fitted.honest_scores is None else _left_out(fitted).eta
+    old, scale, search = fitted.searched_fit, fitted.stage.scale, prepared.search
+    left_out = _left_out(fitted) if d else LeftOut(old.scores, old.eta)
+    scores, eta = left_out.scores, old.eta if fitted.honest_scores is None else left_out.eta
     likelihood, whole = old.problem.likelihood, fitted.rows.likelihood
     if scale is not None:  # The mean is that of the response itself, by least squares.
         raw = search.response.scales[0]
@@ -147,7 +145,7 @@ def fit_link(fitted: Fitted) -> Link:
     fit = converge(fit, _STEPS, move=False)
 
     components = Components(np.zeros(d), np.ones(d), np.eye(d), np.ones(d), np.eye(d))
-    if prepared.searched is None or fitted.stage.scoring is not None:
+    if prepared.searched is None:
         rows = AllRows(scores.T, components, problem.weights, fit.problem.likelihood)
         return Link(fitted, rows, fit.model)
     if scale is not None:
@@ -159,12 +157,11 @@ def fit_link(fitted: Fitted) -> Link:
 
 def _left_out(fitted: Fitted) -> LeftOut:
     """At the search's rows. Among many more rows, leaving one out changes nothing."""
-    fit = fitted.stage.fit
+    fit = fitted.searched_fit
     if (scores := fitted.honest_scores) is not None:
         return LeftOut(scores, _eta(fitted.model, scores.T))
     if fitted.prepared.searched is None:
         return leave_one_out(fit, fitted.variance.repeats)
-    fit = evaluate(fit.problem, fitted.model)
     return LeftOut(fit.scores, fit.eta)
 
 
