@@ -1,0 +1,1 @@
+"""What halving and doubling each tuning constant does to the trials, on their tuning half."""
