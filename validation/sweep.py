@@ -102,7 +102,7 @@ def timed(analysis, limit=0):
     signal.signal(signal.SIGPROF, stop)
     signal.setitimer(signal.ITIMER_PROF, limit)
     try:
-        runner.run(analysis, runner.check_destinations(analysis))
+        runner.run_to_files(analysis, runner.check_destinations(analysis))
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
     return time.process_time() - start

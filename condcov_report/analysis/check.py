@@ -15,7 +15,7 @@ TOLERANCE = 1e-8
 _ROUNDING = 1e-12  # Of a column's largest value: what is smaller is zero to rounding.
 
 
-class Comparison(NamedTuple):
+class Reproduction(NamedTuple):
     """`differences` concern the data and the results. `remarks` may explain them."""
 
     differences: list[str]
@@ -48,7 +48,7 @@ def stored_analysis(stored: Mapping[str, Any], path: Path) -> Analysis:
     return parse_analysis(text, path.parent, path)
 
 
-def compare(old: Mapping[str, Any], new: Mapping[str, Any]) -> Comparison:
+def compare(old: Mapping[str, Any], new: Mapping[str, Any]) -> Reproduction:
     """Two JSON results. What only the new one has is a remark: later versions may add tables."""
     before, after = old["provenance"], new["provenance"]
     differences: list[str] = []
@@ -69,7 +69,7 @@ def compare(old: Mapping[str, Any], new: Mapping[str, Any]) -> Comparison:
             (remarks if path[0] == "choices" else differences).append(
                 f"{' / '.join(path)}: {found}"
             )
-    return Comparison(differences, remarks, values)
+    return Reproduction(differences, remarks, values)
 
 
 def _columns(results: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.columns import read_values, why_unusable
+from ..data.columns import MOST_SLIPS, is_numbering, read_values, why_unusable
 from ..errors import InputError
 
 _FEW_LEVELS = 15  # Numbers and words with no more distinct values than this are a factor.
@@ -40,9 +40,8 @@ def screened(frame: pd.DataFrame, response: str, named: Collection[str]) -> Scre
         if name in named or (name != response and 2 * counts[name] < len(present)):
             continue
         if name != response and getattr(kind, "ordered", False):
-            factors[name] = frame[
-                name
-            ].cat.as_unordered()  # Its dummies read better than contrasts.
+            # Its dummies read better than contrasts.
+            factors[name] = frame[name].cat.as_unordered()
         column = frame[name] if kind.kind not in "biufM" or _named_as_id(name) else None
         if column is not None and (words := _words_among_few_numbers(column, name)):
             factors[name] = column.astype("category")
@@ -98,9 +97,10 @@ def _why_an_id(column: pd.Series, name: str) -> str | None:
             numbering = (values % 1 == 0).all() and distinct >= min(_MANY_IDS, len(values))
         return "it is an id" if numbering else None
     if words := _stray_text(column, name):
-        whole = (pd.to_numeric(values, errors="coerce").dropna() % 1 == 0).all()
+        numbers = pd.to_numeric(values, errors="coerce").dropna().unique().astype(float)
         # One or two such cells among measurements are slips, which the fit reports with their rows.
-        codes = whole and len(words) > 2 and all(map(_CODE.fullmatch, words))
+        meant = len(words) > MOST_SLIPS or (len(numbers) >= _MANY_IDS and is_numbering(numbers))
+        codes = meant and not (numbers % 1).any() and all(map(_CODE.fullmatch, words))
         return "it mixes numbers and codes, like an id" if codes or _named_as_id(name) else None
     if why := why_unusable(column, name):
         return why

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from ..registry import default_name
 from ..reporting.results import unique
-from .plan import Plan, Step
+from .plan import Plan, PlannedFit
 from .spec import Model
 
 
@@ -15,7 +15,7 @@ def result_names(models: Sequence[Model], plans: Sequence[Plan]) -> list[list[st
     for name in given:
         if given.count(name) > 1 or _is_reserved(name):
             raise InputError(f"The name {name!r} is taken. Give that model another.")
-    wanted = [[_name(m, step) for step in p.steps] for m, p in zip(models, plans, strict=True)]
+    wanted = [[_name(m, fit) for fit in p.fits] for m, p in zip(models, plans, strict=True)]
     # A name that the user gave stays as it is, and the others are numbered around it.
     rest = iter(
         unique([*given, *(name for names in wanted for name in names if name)])[len(given) :]
@@ -26,13 +26,13 @@ def result_names(models: Sequence[Model], plans: Sequence[Plan]) -> list[list[st
     ]
 
 
-def _name(model: Model, step: Step) -> str | None:
+def _name(model: Model, fit: PlannedFit) -> str | None:
     """A fit's name, or None for the fit that takes the name of its model."""
     if not model.name:
-        return default_name(step.model)
-    if model.estimator != "auto" or step.part == "inverse":
+        return default_name(fit.model)
+    if model.estimator != "auto" or fit.part == "inverse":
         return None
-    return f"{model.name}_{'forward' if step.part == 'forward' else default_name(step.model)}"
+    return f"{model.name}_{'forward' if fit.part == 'forward' else default_name(fit.model)}"
 
 
 def _is_reserved(name: str) -> bool:

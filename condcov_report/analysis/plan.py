@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..base import Estimator
 from ..data import ModelData, from_formula
-from ..data.columns import quoted
+from ..data.columns import backticked
 from ..diagnostics.subjects import Subject, find_subject
 from ..errors import InputError, suggestion
 from ..registry import ESTIMATORS, PUBLIC, load
@@ -24,7 +24,7 @@ from .spec import MODEL_KEYS, Model
 _SAMPLING = ("cluster", "time", "sampling_weights", "absorb")
 
 
-class Step(NamedTuple):
+class PlannedFit(NamedTuple):
     """One fit to make. `reason` says why this estimator, where the user left that open."""
 
     model: Estimator
@@ -41,7 +41,7 @@ class Step(NamedTuple):
 class Plan(NamedTuple):
     """The fits, what was decided about the data unasked, and the fits that cannot be made."""
 
-    steps: list[Step]
+    fits: list[PlannedFit]
     notes: list[str]
     skipped: list[str]
 
@@ -93,7 +93,7 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
     if automatic:
         picks = list(default_picks(source.overview(), options))
     _check_known(model.options.keys() & options.keys(), [pick.estimator for pick in picks])
-    steps, skipped = [], []
+    fits, skipped = [], []
     for pick in picks:
         own = _option_names(pick.estimator)
         if "index" in own and "index" not in options:
@@ -108,10 +108,10 @@ def plan(model: Model, frame: pd.DataFrame, seed: int) -> Plan:
                 raise
             skipped.append(f"{pick.estimator} was not fitted. {error}")
         else:
-            steps.append(Step(estimator, data, pick.part, pick.reason))
-    if not steps:
+            fits.append(PlannedFit(estimator, data, pick.part, pick.reason))
+    if not fits:
         raise InputError(skipped[0])
-    return Plan(steps, [*notes, *source.table.notes], skipped)
+    return Plan(fits, [*notes, *source.table.notes], skipped)
 
 
 def _one_series(frame: pd.DataFrame, options: Mapping[str, Any]) -> bool:
@@ -137,12 +137,12 @@ class _Source:
 
     def __init__(self, model: Model, frame: pd.DataFrame, options: Mapping[str, Any]) -> None:
         self.weights = model.weights
-        self.formula = model.formula or f"{quoted(model.response or '')} ~ ."
+        self.formula = model.formula or f"{backticked(model.response or '')} ~ ."
         # The varying model has the index's own effect. Directions beside it need that too.
         self.formula_with_index = self.formula
         for index in _columns_named(frame, [options.get("index")] if model.formula else []):
             if frame[index].dtype.kind in "iuf" and not _writes(self.formula, index):
-                self.formula_with_index += f" + {quoted(index)}"
+                self.formula_with_index += f" + {backticked(index)}"
         self.sampling = _columns_named(frame, [options.get(key) for key in _SAMPLING])
         others = [model.weights, *(options.get(key) for key in ("index", "groups", "focus"))]
         self.named = [*self.sampling, *_columns_named(frame, others)]

@@ -17,7 +17,7 @@ from ..registry import PUBLIC, load
 from ..reporting.output import check_outputs, check_targets
 from ..reporting.report import Report
 from .names import result_names
-from .plan import Choices, Step, plan
+from .plan import Choices, PlannedFit, plan
 from .spec import Analysis, load_analysis
 
 _NAMED_COLUMNS = 5
@@ -32,7 +32,7 @@ def _silent(_: str) -> None:
 def run_analysis(path: str | PathLike[str]) -> Report:
     """Run an analysis file, write its outputs, and return its report."""
     analysis = load_analysis(Path(path))
-    return run(analysis, check_destinations(analysis))[0]
+    return run_to_files(analysis, check_destinations(analysis))[0]
 
 
 def check_destinations(
@@ -51,7 +51,7 @@ def check_destinations(
     return check_outputs(outputs, inputs), export
 
 
-def run(
+def run_to_files(
     analysis: Analysis,
     destinations: tuple[Sequence[Path], Path | None],
     *,
@@ -81,27 +81,27 @@ def build_report(analysis: Analysis, *, stage: Say = _silent, chosen: Say = _sil
     for number, model in enumerate(analysis.models, 1):  # All are checked before the first fit.
         with _naming(analysis, model.name or number):
             plans.append(plan(model, frame, settings.seed))
-    steps = [step for each in plans for step in each.steps]
+    fits = [fit for each in plans for fit in each.fits]
     names = result_names(analysis.models, plans)
-    warned = _repeated(remarks, steps)
+    warned = _repeated(remarks, fits)
     notes = list(dict.fromkeys(note for each in plans for note in each.notes))
-    for step in steps:
-        if step.reason:
-            chosen(f"Using {type(step.model).__name__}: {step.reason}.")
-    for line in dict.fromkeys([*notes, *filter(None, (_lost_rows(s.data) for s in steps))]):
+    for fit in fits:
+        if fit.reason:
+            chosen(f"Using {type(fit.model).__name__}: {fit.reason}.")
+    for line in dict.fromkeys([*notes, *filter(None, (_lost_rows(f.data) for f in fits))]):
         chosen(line)
 
     results: dict[str, Any] = {}
     choices, skipped = [], [text for each in plans for text in each.skipped]
     for each, own_names in zip(plans, names, strict=True):
-        for name, step in _fitted(
-            analysis, dict(zip(own_names, each.steps, strict=True)), stage, skipped
+        for name, fit in _fitted(
+            analysis, dict(zip(own_names, each.fits, strict=True)), stage, skipped
         ):
-            results[name] = step.model
-            choices += [(name, type(step.model).__name__, step.reason)] if step.reason else []
+            results[name] = fit.model
+            choices += [(name, type(fit.model).__name__, fit.reason)] if fit.reason else []
             if settings.check_with_r:
                 stage(f"Checking {name} in R")
-                results |= _r_check(name, step.model, skipped)
+                results |= _r_check(name, fit.model, skipped)
     for text in skipped:
         warnings.warn(text, DataWarning, stacklevel=2)
     if choices or notes:
@@ -131,14 +131,14 @@ def _read(analysis: Analysis) -> tuple[pd.DataFrame, list[Warning]]:
     return frame, [each.message for each in caught if isinstance(each.message, Warning)]
 
 
-def _repeated(remarks: Sequence[Warning], steps: Sequence[Step]) -> list[str]:
+def _repeated(remarks: Sequence[Warning], fits: Sequence[PlannedFit]) -> list[str]:
     """Raise the reader's warnings again. A likely code for missing values is never fitted."""
     texts = []
     for remark in remarks:
         if not isinstance(remark, MissingCodeWarning):
             warnings.warn(remark, stacklevel=3)
             texts.append(str(remark))
-        elif used := {c: k for c, k in remark.columns.items() if any(s.uses(c) for s in steps)}:
+        elif used := {c: k for c, k in remark.columns.items() if any(f.uses(c) for f in fits)}:
             raise InputError(str(MissingCodeWarning(remark.code, used)))
     return texts
 
@@ -153,21 +153,21 @@ def _lost_rows(data: ModelData) -> str | None:
 
 
 def _fitted(
-    analysis: Analysis, steps: Mapping[str, Step], stage: Say, skipped: list[str]
-) -> list[tuple[str, Step]]:
+    analysis: Analysis, fits: Mapping[str, PlannedFit], stage: Say, skipped: list[str]
+) -> list[tuple[str, PlannedFit]]:
     """One model's fits. Of those that were picked unasked, all but one may fail with a reason."""
     done, failures = [], []
-    for name, step in steps.items():
+    for name, fit in fits.items():
         stage(f"Fitting {name}")
         try:
             with _naming(analysis, name):
-                step.model.fit_data(step.data)
+                fit.model.fit_data(fit.data)
         except InputError as error:
-            if step.part == "asked":
+            if fit.part == "asked":
                 raise
-            failures.append((type(step.model).__name__, error))
+            failures.append((type(fit.model).__name__, error))
         else:
-            done.append((name, step))
+            done.append((name, fit))
     if not done:
         raise failures[0][1]
     skipped += [f"{kind} was not fitted. {error}" for kind, error in failures]

@@ -42,7 +42,7 @@ class Model(Struct, forbid_unknown_fields=True, frozen=True):
     options: dict[str, Any] = {}
 
 
-class Settings(Struct, forbid_unknown_fields=True, frozen=True):
+class TopLevel(Struct, forbid_unknown_fields=True, frozen=True):
     """The top of the file, in the order in which a report prints it."""
 
     version: int
@@ -62,7 +62,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
 
 MODEL_KEYS = tuple(key for key in Model.__struct_fields__ if key != "options")
 _PLACES = {
-    "at the top": Settings.__struct_fields__,
+    "at the top": TopLevel.__struct_fields__,
     "under [data]": Data.__struct_fields__,
     "under [[model]]": MODEL_KEYS,
 }
@@ -101,7 +101,7 @@ def _checked(table: Mapping[str, Any], kind: type[Table], where: str) -> Table:
 
 
 def _model(table: Mapping[str, Any]) -> Model:
-    own = {key: table[key] for key in table if key in (*MODEL_KEYS, *Settings.__struct_fields__)}
+    own = {key: table[key] for key in table if key in (*MODEL_KEYS, *TopLevel.__struct_fields__)}
     options = {key: value for key, value in table.items() if key not in own}
     return _checked({**own, "options": options}, Model, "under [[model]]")
 
@@ -121,7 +121,7 @@ class Analysis:
                 f"version {VERSION}. Upgrade it to read this file."
             )
         self.document, self.folder, self.source = document, folder, source
-        self.settings = _checked(document, Settings, "at the top")
+        self.settings = _checked(document, TopLevel, "at the top")
         self.data = _checked(self.settings.data, Data, "under [data]")
         self.models = [_model(table) for table in self.settings.model]
         if not self.models:
@@ -162,7 +162,7 @@ class Analysis:
         if "\n" in shown.get("notes", "") and "\r" not in shown["notes"]:
             # TOML drops a line end straight after the opening quotes.
             shown["notes"] = tomlkit.string(shown["notes"].lstrip("\n"), multiline=True)
-        return tomlkit.dumps({k: shown[k] for k in Settings.__struct_fields__ if k in shown})
+        return tomlkit.dumps({k: shown[k] for k in TopLevel.__struct_fields__ if k in shown})
 
 
 def parse_analysis(text: str, folder: Path, source: Path) -> Analysis:

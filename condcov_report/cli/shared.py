@@ -28,7 +28,7 @@ def start_typesetter(outputs: Iterable[Path]) -> None:
     if any(path.suffix.lower() == ".pdf" for path in outputs):
         from ..reporting import pdf
 
-        pdf.prepare()
+        pdf.start_worker()
 
 
 def run_analyses(*analyses: "Analysis", out_dir: Path | None = None) -> None:
@@ -45,4 +45,4 @@ def run_analyses(*analyses: "Analysis", out_dir: Path | None = None) -> None:
             raise InputError(f"Two analyses would both write {min(clash)}. Rename one output.")
         taken |= own
     for analysis, destinations in zip(analyses, places, strict=True):
-        wrote(runner.run(analysis, destinations, stage=stage, chosen=note)[1])
+        wrote(runner.run_to_files(analysis, destinations, stage=stage, chosen=note)[1])

@@ -10,9 +10,9 @@ import pandas as pd
 from ..errors import InputError
 from . import columns as kinds
 from .design import Positions, Roles, TableDesign, WidthCheck
-from .formula import Expression, Formula, Term, parse_formula, variables_of
+from .formula import Expression, ModelFormula, Term, parse_formula, variables_of
 from .model_data import ModelData, check_roles
-from .notes import count_missing, departures_from_r
+from .notes import count_missing, departures_from_r, lost_to_removed
 from .redundancy import clearly_varies, constant_columns, probe
 from .reticulate import formula_text, with_missing
 
@@ -89,15 +89,26 @@ def from_formula(
         weights = _sized(frame[weights] if weight_column else weights, len(frame), "weights")
     missing: dict[str, int] = {}
     notes: list[str] = []
+    if gaps := _gaps_of_removed(parsed, frame, absent):
+        lost = np.any(list(gaps.values()), axis=0)
+        notes.append(lost_to_removed(list(gaps), int(lost.sum())))
+        absent |= lost
     if absent.any():
-        needs = list(dict.fromkeys([*parsed.response.columns, *design.needs, *weight_column]))
+        removed = [name for part in gaps for name in part.columns]
+        needs = [*parsed.response.columns, *design.needs, *weight_column, *removed]
         vectors = {parsed.response: response} | variables.vectors | variables.offsets
-        missing, notes = count_missing(frame, needs, vectors, np.flatnonzero(absent))
+        try:
+            missing, undefined = count_missing(
+                frame, list(dict.fromkeys(needs)), vectors, np.flatnonzero(absent)
+            )
+        except InputError as error:
+            raise InputError(" ".join([str(error), *notes])) from None
+        notes += undefined
         rows = np.flatnonzero(~absent)
         variables, response = variables.take(rows), response.take(rows)
         weights = None if weights is None else weights[rows]
     used = [parsed.response, *variables.vectors, *variables.offsets]
-    notes += departures_from_r(frame, used, parsed.removed, ~absent)
+    notes += departures_from_r(frame, used)
 
     coded, y = design.code(variables, check), (response.values().copy(), parsed.response.name)
     facts: dict[str, Any] = {
@@ -110,8 +121,23 @@ def from_formula(
     return _checked(*coded, design, variables.role_columns(), *y, weights, variables.rows, **facts)
 
 
+def _gaps_of_removed(
+    parsed: ModelFormula, frame: pd.DataFrame, absent: np.ndarray
+) -> dict[Expression, np.ndarray]:
+    """Of the rows not yet `absent`, those that each removed variable lacks: R drops them too.
+
+    A variable that is missing throughout would leave R no row, and is passed over as under `.`.
+    """
+    gaps = {}
+    for part in parsed.removed:
+        column = frame[part.name].isna() if part.tree is None else part.vector(frame).missing()
+        if not column.all() and (own := np.asarray(column) & ~absent).any():
+            gaps[part] = own
+    return gaps
+
+
 def _design_of(
-    parsed: Formula, frame: pd.DataFrame, roles: dict[str, str], centred: bool
+    parsed: ModelFormula, frame: pd.DataFrame, roles: dict[str, str], centred: bool
 ) -> tuple[TableDesign, dict[str, str]]:
     """The design, and why it leaves out columns that `.` brought in."""
     implied = [part.name for part in variables_of(parsed.terms) if part.name in parsed.implied]

@@ -20,6 +20,9 @@ RESERVED_WORDS = frozenset(
 
 _MANY_NUMBERS = 3  # Fewer distinct numbers than this, among words, are labels like them.
 _LIMIT = re.compile(r"\s*([<>≤≥]=?\s*[-+]?[\d.,]+([eE][-+]?\d+)?|[-–—]+)\s*")  # "<0.05", "--"
+_LIST = re.compile(r"\d\w*((,\s+|\s*;\s*)\d\w*)+")  # "1, 5, 8", which no number is written as
+MOST_SLIPS = 2  # More distinct cells of one odd form than this are meant.
+_NUMBERING_DENSITY = 0.9  # A numbering may have lost a few of its members.
 _PADDED = re.compile(r"0\d")
 
 # A column's values: doubles of shape (n,) or (n, k), or a factor.
@@ -60,7 +63,7 @@ def is_date(column: pd.Series) -> bool:
 def read_values(column: pd.Series, name: str, rows: np.ndarray | None = None) -> Values:
     """Numbers or a factor. Dates count days from 1970. `rows` numbers the rows in messages."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return as_factor(column)
+        return to_categorical(column)
     if column.dtype == np.float64:
         return column.to_numpy()
     if column.dtype.kind in "biuf":
@@ -75,7 +78,7 @@ def read_values(column: pd.Series, name: str, rows: np.ndarray | None = None) ->
         return read_values(dates - pd.Timestamp(0, tz="UTC"), name)
     codes, labels = pd.factorize(column)
     numbers = text_as_numbers(codes, labels.tolist(), name, rows)
-    return as_factor(column) if numbers is None else numbers
+    return to_categorical(column) if numbers is None else numbers
 
 
 def numerals(labels: Sequence[object]) -> np.ndarray:
@@ -104,17 +107,20 @@ def text_as_numbers(
     )
     if not (most_rows or most_values or limits):
         return None
+    lists = sum(bool(_LIST.fullmatch(str(labels[at]))) for at in np.flatnonzero(words).tolist())
+    if lists > MOST_SLIPS and not (numbers[~words] % 1).any():
+        return None  # Such as the lines that serve a station: one number is a list of one.
     at = int(stray.argmax())
     more = f" and in {stray.sum() - 1} more" if stray.sum() > 1 else ""
     raise InputError(
         f"Column {name!r} holds numbers, but has the text {str(labels[codes[at]])!r} in data row "
         f"{row_number(at, rows)}{more}. Correct it or leave the cell empty. If it marks missing "
         "values in a file, name it with --missing. If the column is a factor, write "
-        f"factor({quoted(name)}) in a formula."
+        f"factor({backticked(name)}) in a formula."
     )
 
 
-def as_factor(column: pd.Series | Values) -> pd.Categorical:
+def to_categorical(column: pd.Series | Values) -> pd.Categorical:
     """The values that occur, as text levels: in a factor's own order, or else sorted."""
     factor = pd.Categorical(column).remove_unused_categories()
     # Through the labels, 1 and 1.0 and "1" are one level, however a file was read.
@@ -143,6 +149,12 @@ def lookalikes(levels: Iterable[str]) -> tuple[str, str] | None:
 def is_identifier(factor: pd.Categorical) -> bool:
     """Whether most rows have a level of their own, as names and ids do."""
     return len(factor.categories) > max(2, (factor.codes >= 0).sum() / 2)
+
+
+def is_numbering(distinct: np.ndarray) -> bool:
+    """Whether distinct numbers count up from 1, as those of districts or families do."""
+    whole = len(distinct) > 0 and distinct.min() == 1 and not (distinct % 1).any()
+    return bool(whole and len(distinct) >= _NUMBERING_DENSITY * distinct.max())
 
 
 def why_unusable(column: pd.Series, name: str) -> str | None:
@@ -192,7 +204,7 @@ def row_number(at: int, rows: np.ndarray | None) -> int:
     return int(at if rows is None else rows[at]) + 1
 
 
-def quoted(name: str) -> str:
+def backticked(name: str) -> str:
     """A column's name as a formula must spell it."""
     plain = name.replace(".", "_").isidentifier() and not name.startswith(".")
     if plain and name not in RESERVED_WORDS:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .columns import quoted, row_number
+from .columns import backticked, row_number
 from .formula import Expression, Vector
 
 _NAMED = 5  # The most columns that one message lists.
@@ -38,29 +38,29 @@ def count_missing(
     return missing, notes
 
 
-def departures_from_r(
-    frame: pd.DataFrame, used: Sequence[Expression], removed: Sequence[Expression], kept: np.ndarray
-) -> Iterator[str]:
+def lost_to_removed(removed: Sequence[Expression], count: int) -> str:
+    """The note on rows that lack only variables which the formula takes out again."""
+    names = ", ".join(repr(part.name) for part in removed[:_NAMED]) + ", …" * (
+        len(removed) > _NAMED
+    )
+    return (
+        f"{count:,} row{'s lack' if count > 1 else ' lacks'} only {names}, which the formula "
+        "removes. Such rows are left out, as in R. To keep them, name the terms that you want, or "
+        "delete what you do not want from the table."
+    )
+
+
+def departures_from_r(frame: pd.DataFrame, used: Sequence[Expression]) -> Iterator[str]:
     """A note wherever the model matrix is not R's, because R's would surprise its author."""
     kinds = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
     for part in used:
         if part.read_as_numbers:
             yield (
                 f"The text in {part.name!r} was read as numbers, where R makes a factor. Write "
-                f"as.numeric({quoted(part.name)}) or factor({quoted(part.name)}) to choose."
+                f"as.numeric({backticked(part.name)}) or factor({backticked(part.name)}) to choose."
             )
     for name in dict.fromkeys(name for part in used for name in part.columns):
         if kinds[name].kind == "M":
             times = frame[name].dropna()
             if times.dt.tz is not None or (times != times.dt.normalize()).any():
                 yield f"The times in {name!r} count days from 1970 (UTC), where R counts seconds."
-    gaps = []
-    for part in removed:
-        absent = frame[part.name].isna() if part.tree is None else part.vector(frame).missing()
-        if (np.asarray(absent) & kept).any():
-            gaps.append(repr(part.name))
-    if gaps:
-        yield (
-            f"Rows that lack only {', '.join(gaps[:_NAMED])}{', …' * (len(gaps) > _NAMED)} were "
-            "kept, where R drops them although the formula removes the term."
-        )

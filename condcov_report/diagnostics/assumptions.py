@@ -12,9 +12,10 @@ from ..data import ModelData
 from ..data.moments import project
 from ..data.redundancy import probe
 from ..engine.families import Outcome
+from ..formatting import percent
 from ..smoothing.scales import rank_scale
 from ..threads import sum_blocks
-from .checks import CAUTION, OK, SKIPPED, Check, leading, percent
+from .checks import CAUTION, OK, SKIPPED, Check, leading
 
 _LEVEL = 0.005
 _MOST_ROWS = 5000  # Enough to see any effect large enough for a caution.

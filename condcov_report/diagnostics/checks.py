@@ -22,10 +22,6 @@ class Check(NamedTuple):
     action: str = ""  # for a caution
 
 
-def percent(share: float) -> str:
-    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
-
-
 def leading(sizes: np.ndarray, most: int = MOST_FOLLOWED, share: float = _LEADING) -> np.ndarray:
     """The positions, in order, of at most `most` sizes that reach `share` of the largest."""
     top = np.argsort(-sizes, kind="stable")[:most]

@@ -19,7 +19,7 @@ from ..threads import serial_blas
 from .checks import CAUTION, OK, SKIPPED, Check
 from .probes.base import Probe
 from .slopes import Slope
-from .subsamples import rows_needed, spreads
+from .subsamples import ROUNDING, rows_needed, spreads
 
 _MOST_DIGITS = 9  # By which the rows may grow.
 _MOVES_TOO_FAR = 2.0  # Standard errors. Less smoothing moves a curve by one through noise alone.
@@ -122,13 +122,15 @@ def convergence_diagnostics(
         probe: Probe = load(entry.probe)(model) if entry and entry.probe else Probe(model)
         n, theory = int(probe.variance.size), probe.theory
         spread, slopes = spreads(probe, random_state, n_jobs) if theory else (pd.DataFrame(), {})
-        variances = _extrapolated(spread, probe, n) | probe.variances() if theory else {}
-        errors = {name: np.sqrt(value) for name, value in variances.items() if value > 1e-24}
+        errors = _std_errors(spread, probe) if theory else {}
+        if exact := slopes.keys() - errors.keys():  # Their spread is that of rounding.
+            slopes = {name: slope for name, slope in slopes.items() if name not in exact}
+            spread = spread[~spread["quantity"].isin(exact)].reset_index(drop=True)
         sensitivity = _sensitivity(probe, errors)
         checks = [*_rate_checks(probe, slopes), *_smoothing_check(probe, sensitivity)]
         checks += probe.checks()
     rows = [
-        (name, *slope[:3], theory[name], slope.against(theory[name]), errors.get(name, np.nan))
+        (name, *slope[:3], theory[name], slope.against(theory[name]), errors[name])
         for name, slope in slopes.items()
     ]
     columns = ["quantity", "slope", "conf_low", "conf_high", "theory", "comparison", "std_error"]
@@ -167,14 +169,17 @@ def _fitted(model: Any, X: Any, y: Any) -> Any:
     return clone(model).fit(X, y)
 
 
-def _extrapolated(spread: pd.DataFrame, probe: Probe, n: int) -> dict[str, float]:
-    """Each variance with all rows, from the two largest sizes, for fits without standard errors."""
-    return {
-        str(name): float(
-            (part["variance"] * (n / part["size"]) ** probe.theory[name]).tail(2).mean()
-        )
-        for name, part in spread.groupby("quantity")
-    }
+def _std_errors(spread: pd.DataFrame, probe: Probe) -> dict[str, float]:
+    """Each quantity's standard error with all rows, unless the fit is exact.
+
+    Where the fit has none of its own, it is extrapolated from the two largest subsamples.
+    """
+    variances = {}
+    for name, part in spread.groupby("quantity"):
+        growth = probe.variance.size / part["size"]
+        variances[str(name)] = (part["variance"] * growth ** probe.theory[name]).tail(2).mean()
+    variances |= probe.variances()
+    return {name: float(np.sqrt(value)) for name, value in variances.items() if value > ROUNDING}
 
 
 def _rate_checks(probe: Probe, slopes: dict[str, Slope]) -> Iterator[Check]:
@@ -193,7 +198,7 @@ def _rate_checks(probe: Probe, slopes: dict[str, Slope]) -> Iterator[Check]:
             f"are {n:,}."
         )
         if n >= needed:
-            text = f"Subsamples give the {name} no spread to measure."
+            text = f"The {name} are the same in every subsample, so there is no rate to measure."
         yield Check(title, SKIPPED, np.nan, text)
 
 

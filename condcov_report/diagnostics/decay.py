@@ -8,7 +8,8 @@ from scipy.special import chdtri
 
 from ..covariance.banding import band_weights
 from ..covariance.estimates import estimate
-from .checks import CAUTION, OK, Check, leading, percent
+from ..formatting import percent
+from .checks import CAUTION, OK, Check, leading
 
 _MOST_COLUMNS = 40
 _LOST_SHARE = 0.25
@@ -19,7 +20,7 @@ def explained_shares(model: Any) -> np.ndarray:
     return model.covariance_.diagonal()[model.data_.kept] / model.data_.sd**2
 
 
-def decay(model: Any) -> tuple[Check, pd.DataFrame]:
+def check_decay(model: Any) -> tuple[Check, pd.DataFrame]:
     """The check, and for each distance the largest entry and the share of squares further out.
 
     Only the columns that the response clearly explains are used, as the other entries are noise.

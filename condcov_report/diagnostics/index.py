@@ -4,8 +4,9 @@ import numpy as np
 
 from ..data import ModelData
 from ..data.redundancy import probe
+from ..formatting import percent
 from ..smoothing.scales import rank_scale
-from .checks import CAUTION, OK, SKIPPED, Check, percent
+from .checks import CAUTION, OK, SKIPPED, Check
 
 _MOST_ROWS = 5000
 

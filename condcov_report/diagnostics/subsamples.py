@@ -14,6 +14,7 @@ from .slopes import Slope, slope_of_means
 
 _SPAN = 16  # The largest size over the smallest, where the rows allow.
 _LEAST_SPAN = 2
+ROUNDING = 1e-18  # A standardised estimate with less variance than this is exact.
 
 
 def subsample_sizes(probe: Probe) -> np.ndarray:
@@ -76,7 +77,7 @@ def spreads(
         squares = {
             size: np.concatenate([r[name] for r in group]) for size, group in by_size.items()
         }
-        squares = {size: v for size, v in squares.items() if len(v) > 1 and v.mean() > 1e-24}
+        squares = {size: v for size, v in squares.items() if len(v) > 1 and v.mean() > ROUNDING}
         if len(squares) < 2:
             continue
         sizes, counts = np.array(list(squares)), np.array([len(v) for v in squares.values()])

@@ -23,7 +23,7 @@ MAX_DIRECTIONS, MAX_EIGENVALUES, MAX_LOADINGS, MAX_GROUPS = 4, 15, 15, 12
 _MARKERS = "osD^vPX"
 
 
-def standard_scores(model: "Reduction", count: int) -> np.ndarray:
+def leading_scores(model: "Reduction", count: int) -> np.ndarray:
     """The rows' scores on the leading directions, in standard deviations."""
     scores = model.scores(count)
     return scores / np.sqrt(np.average(scores**2, axis=0, weights=model.data_.weights))
@@ -105,7 +105,7 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
         raise InputError(f"n_components must be at most {len(model.eigenvalues_)} for this fit.")
     if not n_components:
         return []
-    scores = standard_scores(model, n_components)
+    scores = leading_scores(model, n_components)
     scale = ResponseScale(*first_response(model.data_))
 
     def draw(ax: "Axes", j: int) -> None:
@@ -123,7 +123,7 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
 
 def plane(model: "Reduction") -> list[Panel]:
     """The rows on the first two directions, marked by the response's group or third."""
-    return plane_of(model.data_, standard_scores(model, 2)) if len(model.eigenvalues_) > 1 else []
+    return plane_of(model.data_, leading_scores(model, 2)) if len(model.eigenvalues_) > 1 else []
 
 
 def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:

@@ -1,8 +1,8 @@
 """HTML to PDF, through WeasyPrint, in two steps: the pages are laid out, and then painted.
 
-The layout needs only the pictures' sizes. So after `prepare`, a second process loads WeasyPrint
-while this one fits the models, and lays the pages out while this one draws. This module imports
-nothing heavy, since that process runs it.
+The layout needs only the pictures' sizes. So after `start_worker`, a second process loads
+WeasyPrint while this one fits the models, and lays the pages out while this one draws. This module
+imports nothing heavy, since that process runs it.
 """
 
 import atexit
@@ -124,7 +124,7 @@ def serve() -> None:
         os._exit(0)  # An orderly exit would wait for the thread's hold on standard input.
 
 
-def prepare() -> None:
+def start_worker() -> None:
     """Start the process that will typeset the next PDF. The sooner, the more time it saves."""
     if _waiting or not sys.executable:
         return

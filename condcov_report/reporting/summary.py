@@ -25,7 +25,7 @@ _LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 48, 13, 100, 48
 
 
 @dataclass(eq=False)
-class Entry:
+class Statement:
     """A finding on page one, the parts that make it, and the chapters to which it links.
 
     `rank` is its place among its model's findings on the same question.
@@ -44,20 +44,20 @@ class Answer:
 
     question: str
     title: str
-    entries: list[Entry]
+    entries: list[Statement]
     more: list[Chapter] = field(default_factory=list)
 
 
-def _entries(parts: Sequence[Part]) -> list[Entry]:
+def _entries(parts: Sequence[Part]) -> list[Statement]:
     """The findings, with very long names shortened. Tables give them whole."""
-    entries: dict[Finding, Entry] = {}
+    entries: dict[Finding, Statement] = {}
     ranks: Counter[tuple[object, str]] = Counter()
     for part in parts:
         for finding in part.section.findings:
             if not part.aside or finding.weight == GRAVE:
                 key, minor = (part.model or part, finding.question), finding.weight == MINOR
                 rank = ranks[key] + _MINOR_DELAY * minor
-                entries.setdefault(finding, Entry(finding, rank)).parts.append(part)
+                entries.setdefault(finding, Statement(finding, rank)).parts.append(part)
                 ranks[key] += not minor
     named = {s for finding in entries for kind, s in wording.spans(finding.whole) if kind == "name"}
     long = sorted(part for part in named if text_width(part) > _LONGEST_NAME + 6)
@@ -67,7 +67,7 @@ def _entries(parts: Sequence[Part]) -> list[Entry]:
     return list(entries.values())
 
 
-def _urgency(entry: Entry) -> float:
+def _urgency(entry: Statement) -> float:
     """The order in which findings get room. What belongs to no one model always does."""
     if entry.finding.question == "beware" or entry.finding.weight == GRAVE:
         return 0
@@ -83,7 +83,7 @@ def _one_matter(a: Finding, b: Finding) -> bool:
     return opening == other or (bool(a.action) and a.action == b.action)
 
 
-def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
+def _chosen(entries: Sequence[Statement], lines: float) -> list[Statement]:
     cautions = [entry for entry in entries if entry.finding.question == "beware"]
     cautions.sort(key=lambda entry: (-entry.finding.weight, entry.rank))
     others = [entry for entry in entries if entry not in cautions]
@@ -108,7 +108,7 @@ def _chosen(entries: Sequence[Entry], lines: float) -> list[Entry]:
     return [entry for entry in (*others, *cautions) if entry in shown]
 
 
-def _name_models(entries: Sequence[Entry]) -> None:
+def _name_models(entries: Sequence[Statement]) -> None:
     """Say whose each finding is, wherever the model changes."""
     last: list[str] = []
     for entry in entries:

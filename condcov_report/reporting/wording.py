@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from math import floor, isinf, isnan, log10
+from math import floor, isnan, log10
+
+from ..formatting import MISSING as MISSING
+from ..formatting import fixed as fixed
+from ..formatting import number as number
+from ..formatting import percent as percent
 
 # Unicode reserves these noncharacters for a program's own use, so they mark spans inside an
 # ordinary string, which f-strings can then assemble.
@@ -11,9 +16,7 @@ _KINDS = {_NAME: "name", _MATH: "math", _LEAD: "lead"}
 _QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
 _MARKS = dict.fromkeys(map(ord, _NAME + _MATH + _END + _LEAD))
 _SPAN = re.compile(f"([{_NAME}{_MATH}{_LEAD}])(.*?){_END}", re.DOTALL)
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-MISSING = "–"
 
 
 def name(text: object) -> str:
@@ -31,7 +34,7 @@ def lead(text: str) -> str:
     return f"{_LEAD}{plain(text)}{_END}"
 
 
-def quoted(message: str) -> str:
+def with_names(message: str) -> str:
     """A message from another layer, with the names that it quotes set as names."""
     return _QUOTED.sub(lambda at: name(at[1]), plain(message))
 
@@ -90,41 +93,6 @@ def uncapital(title: str) -> str:
     return title[:1].lower() + title[1:] if title[1:2].islower() else title
 
 
-def number(value: float, digits: int = 3) -> str:
-    """A number to `digits` significant digits, though never rounded above its units."""
-    if isnan(value):
-        return MISSING
-    if isinf(value):
-        return "∞" if value > 0 else "−∞"
-    if value == 0:
-        return "0"
-    mantissa, power = f"{value:.{digits - 1}e}".split("e")
-    exponent = int(power)
-    if -4 <= exponent < 7:
-        return fixed(value, max(0, digits - 1 - exponent))
-    return f"{mantissa.replace('-', '−')}×10{str(exponent).translate(_SUPERSCRIPTS)}"
-
-
-def fixed(value: float, decimals: int = 3) -> str:
-    """A number to a fixed count of decimals, for quantities without units."""
-    if isnan(value) or isinf(value):
-        return number(value)
-    return f"{value:z,.{decimals}f}".replace("-", "−")
-
-
-def percent(share: float, decimals: int = 0) -> str:
-    """A share as a percentage. Only exactly nothing reads 0%, and only exactly all 100%."""
-    if isnan(share):
-        return MISSING
-    step = 10.0**-decimals
-    text = fixed(100 * share, decimals)
-    if share > 1e-12 and text == fixed(0, decimals):
-        return f"<{fixed(step, decimals)}%"
-    if share < 1 - 1e-12 and text == fixed(100, decimals):
-        return f">{fixed(100 - step, decimals)}%"
-    return f"{text}%"
-
-
 def p_value(p: float) -> str:
     """ "0.032" or "<0.001", for a table."""
     return "<0.001" if p < 0.001 else fixed(p, 3)
@@ -154,7 +122,7 @@ def alike(*values: float, spread: float) -> list[str]:
     return [fixed(x, decimals) for x in values]
 
 
-def estimate(point: float, low: float, high: float, *, spelt: bool = False) -> str:
+def with_interval(point: float, low: float, high: float, *, spelt: bool = False) -> str:
     """ "4.1 (3.2 to 5.0)" or, `spelt` out, "4.1 (95% interval 3.2 to 5.0)"."""
     centre, start, end = alike(point, low, high, spread=high - low)
     if isnan(low) or isnan(high):

@@ -11,7 +11,7 @@ from condcov_report.analysis.spec import Model
 
 
 def plan(model, frame, seed):
-    return planning.plan(model, frame, seed).steps
+    return planning.plan(model, frame, seed).fits
 
 
 def table(n=60, p=4):
@@ -19,8 +19,8 @@ def table(n=60, p=4):
     return pd.DataFrame(values, columns=["y", *(f"x{j}" for j in range(p))])
 
 
-def kinds(steps):
-    return [type(step.model).__name__ for step in steps]
+def kinds(fits):
+    return [type(fit.model).__name__ for fit in fits]
 
 
 FORWARD, VARYING = "DirectionRegressor", "VaryingCoefficientRegressor"
@@ -47,9 +47,9 @@ def of_y(**options):
     ],
 )
 def test_the_default_suits_the_data_and_says_why(model, p, expected):
-    steps = plan(model, table(p=p), 0)
-    assert kinds(steps) == expected
-    assert all(step.reason for step in steps)
+    fits = plan(model, table(p=p), 0)
+    assert kinds(fits) == expected
+    assert all(fit.reason for fit in fits)
 
 
 def test_past_the_dense_limit_only_the_diagonal_is_estimated(monkeypatch):
@@ -70,18 +70,18 @@ def test_options_go_to_the_estimators_that_declare_them():
 
 def test_columns_about_the_sampling_are_no_predictors_of_any_fit():
     frame = table().assign(x0=np.arange(60) // 3)
-    steps = plan(of_y(index="x3", cluster="x0", sampling_weights="x2", n_slices=4), frame, 0)
-    assert [step.data.columns for step in steps] == [["x1"], *[["x1", "x3"]] * 3]
+    fits = plan(of_y(index="x3", cluster="x0", sampling_weights="x2", n_slices=4), frame, 0)
+    assert [fit.data.columns for fit in fits] == [["x1"], *[["x1", "x3"]] * 3]
 
 
 def test_directions_have_the_index_that_a_formula_leaves_to_the_varying_model():
-    steps = plan(Model(formula="y ~ x1", options={"index": "x0"}), table(), 0)
-    assert [step.data.columns for step in steps] == [["x1"], ["x1", "x0"], ["x1"]]
+    fits = plan(Model(formula="y ~ x1", options={"index": "x0"}), table(), 0)
+    assert [fit.data.columns for fit in fits] == [["x1"], ["x1", "x0"], ["x1"]]
 
 
 def test_absorbed_subjects_are_clusters_too_and_only_the_varying_model_is_fitted():
-    (step,) = plan(of_y(index="z", absorb="who"), panel(1.5), 0)
-    assert (step.model.absorb, step.model.cluster) == ("who", "who")
+    (fit,) = plan(of_y(index="z", absorb="who"), panel(1.5), 0)
+    assert (fit.model.absorb, fit.model.cluster) == ("who", "who")
 
 
 def test_a_column_that_is_missing_for_a_whole_class_goes():
@@ -105,8 +105,8 @@ def test_a_subject_column_gives_the_clusters_and_is_no_predictor(as_text):
     found = planning.plan(
         of_y(), frame.assign(who="p" + frame["who"].astype(str)) if as_text else frame, 0
     )
-    assert [(s.model.cluster, s.data.columns) for s in found.steps] == [("who", ["x", "z"])] * 2
-    assert all(not step.data.left_out for step in found.steps)
+    assert [(s.model.cluster, s.data.columns) for s in found.fits] == [("who", ["x", "z"])] * 2
+    assert all(not fit.data.left_out for fit in found.fits)
     assert "'who' seems to identify 60 subjects" in found.notes[0]
     assert "--cluster none" in found.notes[0]
 
@@ -114,7 +114,7 @@ def test_a_subject_column_gives_the_clusters_and_is_no_predictor(as_text):
 @pytest.mark.parametrize(("model", "spread"), [(of_y(cluster="none"), 1.5), (of_y(), 0)])
 def test_rows_stay_independent_if_they_are_or_on_request(model, spread):
     found = planning.plan(model, panel(spread), 0)
-    assert [step.model.cluster for step in found.steps] == [None, None]
+    assert [fit.model.cluster for fit in found.fits] == [None, None]
     assert not found.notes
 
 
@@ -134,12 +134,12 @@ def test_under_a_response_ids_and_nearly_empty_columns_go_and_the_rows_stay():
         hours=["<1", "1", "2", "3", "4", "5+"] * 10,
     )
     found = planning.plan(of_y(), frame, 0)
-    for step in found.steps:
-        assert step.data.n == 60
-        assert set(step.data.left_out) == {"speed", "patient_id", "station"}
-        assert "missing in 57 of 60 rows" in step.data.left_out["speed"]
-        assert len(step.data.terms["cylinders"]) == 3
-        assert len(step.data.terms["hours"]) == 5
+    for fit in found.fits:
+        assert fit.data.n == 60
+        assert set(fit.data.left_out) == {"speed", "patient_id", "station"}
+        assert "missing in 57 of 60 rows" in fit.data.left_out["speed"]
+        assert len(fit.data.terms["cylinders"]) == 3
+        assert len(fit.data.terms["hours"]) == 5
     assert "'cylinders' has the text 'rotary'" in found.notes[0]
 
 
@@ -159,8 +159,8 @@ def test_a_formula_keeps_the_columns_that_it_names():
 
 def test_a_response_may_have_any_name():
     name = "a `b` ~ c\\ + log(d)"
-    step, _ = plan(Model(response=name), table().rename(columns={"y": name}), 0)
-    assert (step.data.response, step.data.p) == (name, 4)
+    fit, _ = plan(Model(response=name), table().rename(columns={"y": name}), 0)
+    assert (fit.data.response, fit.data.p) == (name, 4)
 
 
 @pytest.mark.parametrize(
@@ -181,3 +181,18 @@ def test_a_response_may_have_any_name():
 def test_mistakes_are_found_before_any_fit(model, message):
     with pytest.raises(ccr.InputError, match=message):
         plan(model, table(), 0)
+
+
+def test_lists_of_numbers_are_labels_and_a_numbering_with_a_code_is_an_id():
+    lines = ["1", "2", "7", "8", "1", "2", "7", "1, 5, 8", "2, 3", "7bis, 11"] * 6
+    family = [str(1 + row // 2) for row in range(58)] + ["13A"] * 2
+    data = plan(of_y(), table().assign(lines=lines, family=family), 0)[0].data
+    assert (len(data.terms["lines"]), list(data.left_out)) == (6, ["family"])
+    assert plan(Model(formula="y ~ lines"), table().assign(lines=lines), 0)[0].data.p == 6
+
+
+@pytest.mark.parametrize("odd", [["12, 5"], ["1.5", "1, 2", "3, 4", "5, 6"], ["13A"]])
+def test_a_slip_among_measurements_is_still_refused(odd):
+    weight = [str(40 + row) for row in range(60 - len(odd))] + odd
+    with pytest.raises(ccr.InputError, match="holds numbers, but has the text"):
+        plan(of_y(), table().assign(weight=weight), 0)

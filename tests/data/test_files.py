@@ -14,6 +14,7 @@ import pytest
 import rdata
 
 from condcov_report import DataWarning, InputError, KernelSIR, read_table
+from condcov_report.data.readers.missing import suspected_codes
 
 CLEAN = "dose,count,site\n0.5,12,Zürich\n1.25,7,None\nNA,30,Bern\n-2.75,1500,Bern\n"
 TABLE = pd.DataFrame(
@@ -392,3 +393,11 @@ def test_an_rda_file_with_two_frames_needs_a_choice(tmp_path):
     with pytest.raises(InputError, match="--sheet"):
         read_table(tmp_path / "a.rda")
     assert_clean(read_table(tmp_path / "a.rda", sheet="second"))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "is_code"), [(1, 45, False), (18, 50, True), (1, 7, True), (1, 31, True)]
+)
+def test_99_is_a_label_only_near_the_end_of_a_numbering(first, last, is_code):
+    frame = pd.DataFrame({"x": [*range(first, last + 1), 99, 99, 99]})
+    assert suspected_codes(frame) == ({99: {"x": 3}} if is_code else {})

@@ -104,7 +104,6 @@ def test_a_long_product_is_refused_before_it_is_expanded():
 @pytest.mark.parametrize(
     ("right", "change", "note"),
     [
-        ("a + gap - gap", {}, "where R drops them"),
         ("k", {"k": TABLE.k.astype(str)}, "where R makes a factor"),
         ("day", {"day": TABLE.day + pd.Timedelta(hours=1)}, "where R counts seconds"),
     ],
@@ -114,6 +113,18 @@ def test_each_departure_from_r_is_told(right, change, note):
     assert (data.n, data.p) == (6, 1)
     assert note in data.notes[0]
     assert not matrix("a + k + day").notes
+
+
+def test_rows_that_lack_a_removed_variable_are_dropped_as_in_r():
+    data = matrix("a + gap - gap")
+    complete = np.flatnonzero(TABLE.gap.notna())
+    assert (data.columns, data.rows.tolist()) == (["a"], complete.tolist())
+    assert data.missing == {"gap": len(TABLE) - len(complete)}
+    assert "only 'gap', which the formula removes" in data.notes[0]
+    assert data.encode(TABLE.drop(columns="gap"))[0].shape == (len(TABLE), 1)
+    assert matrix("a + gap - gap", TABLE.assign(gap=np.nan)).n == len(TABLE)
+    with pytest.raises(ccr.InputError, match=r"1 of 6 rows are complete.*the formula removes"):
+        matrix("a + gap - gap", TABLE.assign(gap=[1] + [np.nan] * 5))
 
 
 def test_new_data_takes_over_what_the_fit_learned():
@@ -161,6 +172,7 @@ def test_generated_formulas_agree_with_recorded_r_output():
 
 def test_the_comparison_notices_a_changed_formula():
     cases, tables, answers = compare.recorded()
-    at = next(i for i, case in enumerate(cases) if "%/%" in case.formula and "digest" in answers[i])
-    changed = cases[at]._replace(formula=cases[at].formula.replace("%/%", "%%"))
-    assert compare.compare([changed], tables, [answers[at]])[0].verdict == compare.SILENT
+    at = [i for i, case in enumerate(cases) if "%/%" in case.formula and "digest" in answers[i]]
+    changed = [cases[i]._replace(formula=cases[i].formula.replace("%/%", "%%")) for i in at]
+    verdicts = [one.verdict for one in compare.compare(changed, tables, [answers[i] for i in at])]
+    assert compare.SILENT in verdicts

@@ -245,3 +245,16 @@ def test_a_binary_panel_with_varying_coefficients(options):
     result = ccr.convergence_diagnostics(model)
     assert "x" in result.terms and -1.8 < result.slopes["slope"].item() < -0.4
     assert check(result, "events").verdict == "ok"
+
+
+@pytest.mark.parametrize("noise", [0, 1e-11, 1e-9, 3e-8, 1e-7, 1e-3])
+def test_a_slope_comes_with_its_standard_error_however_exact_the_fit(noise):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=2000), "u": rng.random(2000)})
+    y = 2 * table["x"] + noise * rng.normal(size=2000)
+    model = ccr.VaryingCoefficientRegressor(index="u").fit(table, y)
+    found = ccr.convergence_diagnostics(model)
+    assert found.slopes["std_error"].notna().all()
+    assert set(found.spread["quantity"]) == set(found.slopes["quantity"])
+    if noise <= 1e-9 or noise >= 1e-3:
+        assert found.slopes.empty == (noise <= 1e-9)

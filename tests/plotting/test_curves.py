@@ -1,7 +1,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from condcov_report.plotting.varying import _fit_to_most_rows
+from condcov_report.plotting.bands import _fit_to_most_rows
 
 
 def test_one_far_value_of_the_index_does_not_flatten_a_curve():

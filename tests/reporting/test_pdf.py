@@ -109,7 +109,7 @@ def test_text_stays_text(make_frame, tmp_path, visible_text):
 
 def test_a_second_process_typesets_the_body_with_its_figures(make_frame, tmp_path, monkeypatch):
     model = ccr.ConditionalCovariance().fit_formula("y ~ x1 + x2", make_frame())
-    pdf.prepare()
+    pdf.start_worker()
     monkeypatch.delattr(pdf, "_typeset")  # This process cannot.
     [path] = ccr.Report(model, diagnostics=False, appendix=False).write(tmp_path / "r.pdf")
     text = re.sub(r"\s", "", "".join(pages_of(path.read_bytes())))

@@ -70,7 +70,7 @@ def test_a_binary_focus_comes_first_on_its_own_scale(v1):
     answer = said(sections, "matters")
     assert answer.startswith("There is no clear sign that the effect of arm on the log odds that y")
     ratio = model.effects().set_index("term").at["arm[pill]", "ratio"]
-    assert f"The average odds ratio for arm[pill] is {ratio:.2f} (95% interval" in answer
+    assert f"The average odds ratio for arm[pill] (against control) is {ratio:.2f} (95%" in answer
     assert "percentage points on the probability that y is well" in answer
     assert "held-out clusters, the log loss" in said(sections, "predicts")
     assert "control for arm" in plain(sections[0].blocks[0])
@@ -142,3 +142,17 @@ def test_a_curve_is_drawn_in_the_datas_units(v1):
     assert max(at) == pytest.approx(100 * X["u"].max())
     with pytest.raises(ccr.InputError, match="'x2' is not a varying term"):
         ccr.plot(model, terms=["x2"], ax=Figure().add_subplot())
+
+
+def test_page_one_names_a_factors_level_only_if_it_stands_out():
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame({"g": rng.choice(list("abcdefghijkl"), 600), "u": rng.random(600)})
+    noise = rng.normal(size=600)
+    text = said(sections_of(X, noise, index="u"), "matters")
+    assert "no predictor has a clear effect" in text
+    assert "g[" not in text
+    text = said(sections_of(X.assign(x=rng.normal(size=600)), noise, index="u"), "matters")
+    assert "For example, the average effect of one more unit of x" in text
+    text = said(sections_of(X, noise + 3 * (X["g"] == "e").to_numpy(), index="u"), "matters")
+    assert "average effect of g[e] (against a) on y is" in text
+    assert "the clearest of its factor's 11 contrasts" in text

@@ -22,7 +22,6 @@ TOLERANCE = 1e-8  # Of a column's largest value, or of 1.
 
 SAME = "gives R's matrix"
 REFUSED = "refused by name"
-MORE_ROWS = "gives R's matrix with the rows that lack only a removed variable, and warns of that"
 TOLD = "reads text as numbers, and warns of that"
 SILENT = "DIFFERS IN SILENCE"
 UNSTABLE = "CODES NEW ROWS OTHERWISE THAN THE FIT'S"
@@ -114,9 +113,7 @@ def _judge(formula: str, frame: pd.DataFrame, answer: dict) -> tuple[str, str]:
     notes = " ".join(data.notes)
     if "where R makes a factor" in notes:
         return TOLD, notes
-    if not difference and answer["more_rows"] != ("where R drops them" in notes):
-        difference = "the warning of rows that R drops is missing, or needless"
-    return (SILENT, difference) if difference else (MORE_ROWS if answer["more_rows"] else SAME, "")
+    return (SILENT, difference) if difference else (SAME, "")
 
 
 def _difference(data: ModelData, answer: dict) -> str:
@@ -143,4 +140,4 @@ def _close(ours: np.ndarray, theirs: np.ndarray) -> bool:
 def accepted_share(outcomes: list[Outcome]) -> float:
     """Of the formulas that R accepts, the share that we accept and check against it."""
     verdicts = [o.verdict for o in outcomes if o.verdict not in (BOTH_REFUSE, R_REFUSES)]
-    return (verdicts.count(SAME) + verdicts.count(MORE_ROWS)) / len(verdicts)
+    return verdicts.count(SAME) / len(verdicts)

@@ -16,17 +16,8 @@ as_column <- function(column) {
 }
 tables <- lapply(given$tables, function(t) data.frame(lapply(t, as_column), check.names = FALSE))
 
-# R drops a row that lacks a variable even if the formula removes that variable. This does not.
-omit_for_terms <- function(frame) {
-  terms <- attr(frame, "terms")
-  factors <- attr(terms, "factors")
-  used <- c(1, attr(terms, "offset"), if (length(factors)) which(rowSums(factors) > 0))
-  absent <- which(!complete.cases(frame[used]))
-  if (length(absent)) structure(frame[-absent, , drop = FALSE], na.action = absent) else frame
-}
-
-model <- function(formula, data, omit) {
-  frame <- model.frame(as.formula(formula), data, na.action = omit, drop.unused.levels = TRUE)
+model <- function(formula, data) {
+  frame <- model.frame(as.formula(formula), data, na.action = na.omit, drop.unused.levels = TRUE)
   X <- model.matrix(attr(frame, "terms"), frame)
   term <- attr(X, "assign")
   y <- model.response(frame)
@@ -41,12 +32,9 @@ model <- function(formula, data, omit) {
 numbers <- file(paths[3], "wb")
 answer <- function(case) {
   data <- tables[[case[[2]] + 1]]
-  usual <- model(case[[1]], data, na.omit)
-  fuller <- tryCatch(model(case[[1]], data, omit_for_terms), error = function(e) usual)
-  more_rows <- length(fuller$rows) > length(usual$rows)
-  result <- if (more_rows) fuller else usual
+  result <- model(case[[1]], data)
   writeBin(as.double(result$values), numbers)
-  c(result[c("rows", "term", "intercept")], width = ncol(result$values), more_rows = more_rows)
+  c(result[c("rows", "term", "intercept")], width = ncol(result$values))
 }
 answers <- lapply(given$cases, function(case) {
   tryCatch(suppressWarnings(answer(case)), error = function(e) list(error = conditionMessage(e)))

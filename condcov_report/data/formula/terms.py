@@ -16,7 +16,7 @@ Term = tuple[Expression, ...]
 _Terms = dict[frozenset[int], None]
 
 
-class Formula(NamedTuple):
+class ModelFormula(NamedTuple):
     response: Expression
     terms: list[Term]
     intercept: bool
@@ -25,7 +25,9 @@ class Formula(NamedTuple):
     removed: list[Expression]  # the variables that are left in no term
 
 
-def parse_formula(source: str, columns: Collection[str], reserved: Collection[str] = ()) -> Formula:
+def parse_formula(
+    source: str, columns: Collection[str], reserved: Collection[str] = ()
+) -> ModelFormula:
     """`.` stands for all `columns` but the response's and the `reserved` ones."""
     try:
         tree = parse(source)
@@ -50,7 +52,7 @@ class _Expansion:
         self.variable(response)
         self.not_in_dot = {*self.variables[0].columns, *reserved}
 
-    def formula(self, right: Node) -> Formula:
+    def formula(self, right: Node) -> ModelFormula:
         terms = sorted(self.expand(right, adding=True), key=len)
         variables = dict(enumerate(self.variables))
         response = variables.pop(0)
@@ -60,7 +62,7 @@ class _Expansion:
                 raise InputError(f"{offset.name!r} can only be added, as a term of its own.")
         terms = [term for term in terms if term.isdisjoint(offsets)]
         used = set(offsets).union(*terms)
-        return Formula(
+        return ModelFormula(
             response,
             [tuple(self.variables[at] for at in sorted(term)) for term in terms],
             self.intercept,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataWarning, InputError, suggestion
+from ..columns import is_numbering
 
 Code: TypeAlias = str | float
 Declared: TypeAlias = Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] | None
@@ -17,6 +18,7 @@ Declared: TypeAlias = Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?|-?9{2,}[78]")  # The codes of most surveys and loggers.
 _FEW = 5  # A value that is no run of nines must recur this often to pass for a code.
 _FEWEST_OTHERS = 5  # Fewer distinct values give no idea of a column's range.
+_NEAR = 3  # Nines within this multiple of a numbering's end are one more of its labels.
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ def _count_as_code(values: np.ndarray, end: float) -> int:
     if len(np.unique(others[:10_000])) < _FEWEST_OTHERS:
         return 0
     low, high = others.min(), others.max()
+    if 0 < end < _NEAR * high and is_numbering(np.unique(others)):
+        return 0
     gap = low - end if end < 0 else end - high
     # Among amounts that are never negative, a smaller gap is telling.
     return count if gap > (others.std() / 2 if end < 0 <= low else high - low) else 0

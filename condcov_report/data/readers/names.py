@@ -18,7 +18,7 @@ def check_names(names: Sequence[str]) -> list[str]:
     return names
 
 
-def choose(tables: Mapping[str, Table], name: str | None, kind: str) -> Table:
+def named_or_only(tables: Mapping[str, Table], name: str | None, kind: str) -> Table:
     """The table that `--sheet` names, or else the only one."""
     known = ", ".join(map(repr, tables))
     if not tables:

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import pyarrow as pa
 
 from ...errors import InputError
-from .names import choose
+from .names import named_or_only
 
 _MAPPED_FROM = 1 << 22  # Copying a larger file into memory takes a fifth as long as parsing it.
 
@@ -35,7 +35,7 @@ def unpacked(path: Path, member: str | None) -> memoryview:
         with ZipFile(path) as archive:
             files = [file for file in archive.namelist() if not file.endswith("/")]
             own = {file: file for file in files if not Path(file).name.startswith(".")}
-            return memoryview(archive.read(choose(own, member, "file")))
+            return memoryview(archive.read(named_or_only(own, member, "file")))
     if member is not None:
         raise InputError("--sheet means nothing for this kind of file: leave it out.")
     if suffix in _UNPACKERS or path.stat().st_size < _MAPPED_FROM:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from ...errors import DataWarning, InputError
 from .missing import Codes
-from .names import choose
+from .names import named_or_only
 from .packing import unzstd
-from .typed import finished, labelled
+from .typed import finished, with_value_labels
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
@@ -42,7 +42,7 @@ def read_r(
         objects = top.entries(top.node)
     elif top.type == "VEC" and not top.is_table:
         objects = dict(zip(top.attribute("names"), top.parts, strict=False))
-    table = choose({k: v for k, v in objects.items() if v.is_table}, sheet, "data frame")
+    table = named_or_only({k: v for k, v in objects.items() if v.is_table}, sheet, "data frame")
     columns = list(_columns(table, "", codes))
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns)))
     frame.columns = pd.Index([name for name, _ in columns])
@@ -172,4 +172,6 @@ def _with_labels(column: pd.Series, item: _Object, name: str, codes: Codes) -> p
     if "labels" not in item.attributes:
         return column
     labels = item.attributes["labels"]
-    return labelled(column, dict(zip(labels.values, labels.attribute("names"), strict=True)))
+    return with_value_labels(
+        column, dict(zip(labels.values, labels.attribute("names"), strict=True))
+    )

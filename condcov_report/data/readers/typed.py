@@ -38,11 +38,11 @@ def read_labelled(path: Path, codes: Codes, encoding: str | None = None) -> pd.D
             column = column.mask(column == "")  # These programs have no other missing text.
         elif pd.api.types.infer_dtype(column) in ("integer", "floating", "empty"):
             column = column.astype(float)
-        frame[name] = labelled(codes.masked(column, name), labels.get(name, {}))
+        frame[name] = with_value_labels(codes.masked(column, name), labels.get(name, {}))
     return with_integers(finished(frame, codes))
 
 
-def labelled(column: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
+def with_value_labels(column: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
     """A factor if every value that occurs has a label, and otherwise the column as it is."""
     values = column.dropna().unique() if labels else ()
     if not len(values) or not all(value in labels for value in values):

@@ -10,7 +10,7 @@ from ...errors import InputError
 from .cells import table_from_cells
 from .margins import HEAD_ROWS, count_notes, find_start
 from .missing import Codes
-from .names import choose
+from .names import named_or_only
 
 
 def read_workbook(
@@ -28,7 +28,7 @@ def read_workbook(
         sheets = {n: book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names}
         # A sheet of one column holds notes, not a response and predictors.
         tables = {name: found for name, found in sheets.items() if found.width > 1 or sheet}
-        chosen = choose(tables, sheet, "sheet")
+        chosen = named_or_only(tables, sheet, "sheet")
         values = chosen.to_python(skip_empty_area=False)
         merged = chosen.merged_cell_ranges if merges else []
 

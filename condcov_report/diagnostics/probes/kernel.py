@@ -14,7 +14,7 @@ from ...engine.variances import Resample, Variance
 from ...smoothing.smoother import Smoother
 from .. import assumptions
 from ..checks import Check, leading
-from ..decay import decay, explained_shares
+from ..decay import check_decay, explained_shares
 from ..independence import independence, series_stationarity
 from .base import Probe, Values, narrowed, refitted
 
@@ -82,7 +82,7 @@ class CovarianceProbe(Probe):
 
     @cached_property
     def _decay(self) -> tuple[Check, pd.DataFrame]:
-        return decay(self.model)
+        return check_decay(self.model)
 
 
 class KernelProbe(CovarianceProbe):

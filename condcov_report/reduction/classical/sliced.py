@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...base import Number, check_option, declares_options
 from ...data import ModelData
-from ...data.columns import as_factor
+from ...data.columns import to_categorical
 from ...errors import InputError
 from ...smoothing.scales import run_edges
 from ..base import chi_squared_test
@@ -149,7 +149,7 @@ class SIR(Sliced):
             raise InputError(
                 "These data were prepared without the groups. Use this model's prepare."
             )
-        return distinct_values(as_factor(data.roles["groups"]).codes.astype(float))
+        return distinct_values(to_categorical(data.roles["groups"]).codes.astype(float))
 
     def _varying_within_groups(self, data: ModelData, groups: Slices) -> ModelData:
         """The data less the columns that the groups determine, alone or with other columns."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.estimator import NewRows
-from ...data.columns import as_factor, as_frame, read_values, require_column
+from ...data.columns import as_frame, read_values, require_column, to_categorical
 from ...data.design import Roles
 from ...engine.variances.axis import later_steps
 from ...errors import InputError
@@ -72,7 +72,7 @@ def _new_response(data: LaggedData, X: Any, y: Any, n: int) -> np.ndarray:
         if not isinstance(values, np.ndarray) or np.isinf(values).any():
             raise InputError(f"{data.response!r} must hold finite numbers, as in the fit.")
         return values
-    labels = as_factor(values)
+    labels = to_categorical(values)
     if unseen := sorted(set(labels.categories) - set(data.levels)):
         raise InputError(f"{data.response!r} has the level {unseen[0]!r}, which the fit lacked.")
     codes = labels.set_categories(data.levels).codes

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from ..document import Finding
-from ..wording import lead, name, names, quoted, uncapital
+from ..wording import lead, name, names, uncapital, with_names
 
 if TYPE_CHECKING:
     from ..parts import Part
@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 _MOST_NAMES = 4
 
 
-def independence(model: Any) -> str:
+def sampling_assumption(model: Any) -> str:
     if hasattr(model, "variance_"):
-        return quoted(model.variance_.describe())
+        return with_names(model.variance_.describe())
     return f"The {model.data_.n:,} rows are taken to be independent."
 
 
@@ -31,7 +31,7 @@ def findings(parts: Sequence["Part"], models: Mapping[str, Any]) -> Iterator[Fin
             yield from _difference(*sides)
     said: dict[str, list[str]] = {}
     for key, label in labels.items():
-        said.setdefault(independence(models[key]), []).append(label or "")
+        said.setdefault(sampling_assumption(models[key]), []).append(label or "")
     for text, owners in said.items():
         yield Finding("sure", f"{', '.join(owners)}: {text}" if len(said) > 1 else text)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
 from ..wording import count, plain
-from .across import independence
+from .across import sampling_assumption
 
 if TYPE_CHECKING:
     from ..parts import Part
@@ -65,7 +65,9 @@ def manuscript(parts: Sequence["Part"], models: Mapping[str, Any], version: str)
     paragraphs = list(dict.fromkeys(" ".join(own) for own in sentences.values()))
     if not paragraphs:
         return Section("Methods for a manuscript")
-    assumed = {independence(models[p.model]) for p in parts if p.model in sentences and not p.aside}
+    assumed = {
+        sampling_assumption(models[p.model]) for p in parts if p.model in sentences and not p.aside
+    }
     if len(assumed) == 1:
         paragraphs[-1] += f" {_past(assumed.pop())}"
     paragraphs[-1] += f" The software was condcov-report {version}."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...plotting import rates as figures
 from ..document import MINOR, ORDINARY, Block, Figure, Finding, Section, Table
-from ..wording import capital, fixed, listing, math, names, number, quoted
+from ..wording import capital, fixed, listing, math, names, number, with_names
 
 if TYPE_CHECKING:
     from ...diagnostics.convergence import ConvergenceDiagnostics
@@ -20,7 +20,8 @@ _OF_SMOOTHING = ("rate", "bandwidth", "slices")
 
 def build(result: "ConvergenceDiagnostics") -> Iterator[Section]:
     checks = result.checks.assign(
-        check=result.checks["check"].map(capital), sentence=result.checks["sentence"].map(quoted)
+        check=result.checks["check"].map(capital),
+        sentence=result.checks["sentence"].map(with_names),
     )
     table = Table(
         checks,
@@ -43,14 +44,14 @@ def _findings(result: "ConvergenceDiagnostics") -> Iterator[Finding]:
     for row in result.checks[result.checks["verdict"] == "caution"].itertuples():
         # A broken assumption makes intervals wrong, where a slow rate only qualifies them.
         weight = MINOR if row.check.startswith(_OF_SMOOTHING) else ORDINARY
-        yield Finding("beware", quoted(row.sentence), quoted(row.action), weight)
+        yield Finding("beware", with_names(row.sentence), with_names(row.action), weight)
 
 
 def _overview(result: "ConvergenceDiagnostics") -> str:
     """The rates in words, and the names of the other checks by their outcome."""
     checks = result.checks[result.checks["verdict"] != "caution"]
     is_rate = checks["check"].str.startswith("rate")
-    sentences = list(dict.fromkeys(map(quoted, checks["sentence"][is_rate])))
+    sentences = list(dict.fromkeys(map(with_names, checks["sentence"][is_rate])))
     for verdict, outcome in (("ok", "found nothing amiss"), ("skipped", "could not be made")):
         if found := checks["check"][~is_rate & (checks["verdict"] == verdict)].tolist():
             sentences.append(f"The check{'s' * (len(found) > 1)} of {listing(found, 9)} {outcome}.")

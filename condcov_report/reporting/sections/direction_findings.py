@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ...plotting.directions import MAX_DIRECTIONS, standard_scores
+from ...plotting.directions import MAX_DIRECTIONS, leading_scores
 from ...plotting.trend import trend
 from ...smoothing.scales import rank_scale
 from ..document import MINOR, Finding
@@ -28,7 +28,7 @@ def findings(model: "Reduction", loadings: pd.DataFrame) -> list[Finding]:
     if not d:
         return list(_nothing(model, tests))
     parts = [loadings[loadings["direction"] == j + 1] for j in range(d)]
-    scores = standard_scores(model, d)
+    scores = leading_scores(model, d)
     # Of directions that were asked for, only those that the tests support are put into words.
     doubted = tests["dimension"][tests["p_value"] >= model.alpha]
     real = parts if model.n_components == "auto" or doubted.empty else parts[: doubted.min()]

@@ -12,7 +12,7 @@ from ..document import Block, Figure, Section, Table
 from ..wording import citation, count, fixed, name, names
 from . import method_text
 from .direction_findings import findings
-from .loadings import in_own_units, side_by_side
+from .loadings import in_own_units, in_standard_units
 
 if TYPE_CHECKING:
     from ...reduction.base import Reduction
@@ -164,7 +164,7 @@ def _loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
         caption += " The first two directions are drawn."
     alt = f"Dot chart of loadings, led by {names(loadings['term'].head(3))}."
     yield Figure(figures.loadings(model)[:2], "Standardised loadings", caption, alt, headline=True)
-    yield side_by_side(loadings, "standardized_loadings")
+    yield in_standard_units(loadings, "standardized_loadings")
 
 
 def _raw_loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:

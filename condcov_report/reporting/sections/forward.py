@@ -13,8 +13,8 @@ from ...plotting.outcome import Response
 from ..document import Block, Figure, Finding, Section, Table
 from ..wording import count, fixed, name, names, percent
 from . import forward_fit, forward_methods, forward_selection
-from .forward_findings import change, ends, findings, is_diffuse
-from .loadings import in_own_units, side_by_side
+from .forward_findings import change_text, ends, findings, is_diffuse
+from .loadings import in_own_units, in_standard_units
 from .time_series import design
 
 _CLASS_ROWS = 12
@@ -86,7 +86,7 @@ def _link(model: Any) -> Figure:
 def _changes(model: Any, table: pd.DataFrame) -> Table:
     response, rows = Response(model), [row for _, row in table.iterrows()]
     low, high = zip(*(ends(response, row) for row in rows), strict=True)
-    shown = table.assign(low=low, high=high, change=[change(response, row) for row in rows])
+    shown = table.assign(low=low, high=high, change=[change_text(response, row) for row in rows])
     columns = {"direction": "Direction"}
     caption = f"The {response.mean(name)} at the 10th and the 90th percentile of a score"
     caption += ", given that the others are at their medians" * (model.n_components_ > 1) + "."
@@ -130,7 +130,7 @@ def _loadings(model: Any, loadings: pd.DataFrame, directions: pd.DataFrame) -> I
         remark += (
             " Intervals would ignore that the same rows chose the predictors, so none is given."
         )
-    yield side_by_side(loadings, "standardized_loadings", remark)
+    yield in_standard_units(loadings, "standardized_loadings", remark)
 
 
 def _path(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:

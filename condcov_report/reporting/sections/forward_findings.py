@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...plotting.outcome import Response, standard_scores
 from ..document import MINOR, ORDINARY, Finding
-from ..wording import alike, capital, count, estimate, fixed, listing, name, names, percent
+from ..wording import alike, capital, count, fixed, listing, name, names, percent, with_interval
 from .direction_findings import outlying_row
 
 _ORDINALS = ("first", "second", "third", "fourth")
@@ -148,7 +148,7 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         row[["estimate", "conf_low", "conf_high"]] = -row[
             ["estimate", "conf_high", "conf_low"]
         ].to_numpy()
-    size = change(response, row, spelt=True)
+    size = change_text(response, row, spelt=True)
     if row["moves"] == "spread":
         y = name(response.name)
         return f"It moves the spread of {y} more than its mean, which changes by {size}."
@@ -176,11 +176,11 @@ def ends(response: Response, row: Any) -> list[str]:
     return alike(*means, spread=row["conf_high"] - row["conf_low"])
 
 
-def change(response: Response, row: Any, *, spelt: bool = False) -> str:
+def change_text(response: Response, row: Any, *, spelt: bool = False) -> str:
     """A change of the mean with its interval. That of a probability is in percentage points."""
     values = np.array([row["estimate"], row["conf_low"], row["conf_high"]], dtype=float)
     if not response.is_probability:
-        return estimate(*values, spelt=spelt)
+        return with_interval(*values, spelt=spelt)
     decimals = int(np.abs(values).max() < 0.1)
     # No estimate of a probability is certain, so none is rounded to a whole change.
     point, low, high = (
@@ -196,7 +196,7 @@ def change(response: Response, row: Any, *, spelt: bool = False) -> str:
 def _level(response: Response, row: Any, spelt: bool) -> str:
     point, low, high = row["estimate"], row["conf_low"], row["conf_high"]
     if not response.is_probability:
-        return estimate(point, low, high, spelt=spelt)
+        return with_interval(point, low, high, spelt=spelt)
     return f"{percent(point)} ({'95% interval ' * spelt}{percent(low)} to {percent(high)})"
 
 

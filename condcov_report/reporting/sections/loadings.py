@@ -39,7 +39,7 @@ def _with_interval(row: Any) -> str:
     return f"{fixed(row.estimate, 2)} ({fixed(low, 2)} to {fixed(high, 2)})"
 
 
-def side_by_side(loadings: pd.DataFrame, source: str, remark: str = "") -> Table:
+def in_standard_units(loadings: pd.DataFrame, source: str, remark: str = "") -> Table:
     """`loadings` has the direction, term, standardised estimate, conf_low and conf_high."""
     wide, rest = _wide(loadings, _with_interval)
     intervals = ", with 95% intervals" * bool(loadings["conf_low"].notna().any())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ...plotting import varying as figures
+from ...plotting import varying_checks as figures
 from ...plotting.marks import MAX_POINTS
 from ...varying.resampling import folds_of, is_within
 from ..document import Block, Figure, Section, Table

@@ -49,7 +49,7 @@ def _curves(read: Reading) -> Iterator[Block]:
             alt = f"{capital(read.level)} against {read.index}, with its band."
             yield Figure(level, f"The trend along {read.index}", caption, alt, headline=True)
         return
-    panels = figures.side_by_side([*figures.curves(model, columns), *level])
+    panels = figures.sized_alike([*figures.curves(model, columns), *level])
     caption = f"Each term's {read.measure}, for one unit of it."
     if level:
         caption += f" The last panel is {read.level} itself."

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...varying.resampling import is_within
 from ..document import GRAVE, MINOR, Finding
-from ..wording import capital, listing, name, names, number, p_clause, percent
+from ..wording import amount, capital, listing, name, names, number, p_clause, percent, uncapital
 from . import prediction
 from .varying_reading import Reading
 
@@ -32,10 +32,34 @@ def answers(read: Reading) -> Iterator[Finding]:
     yield Finding("matters", _verdicts(read))
     if read.at_points:
         yield Finding("matters", _course(read, next(iter(read.at_points))))
-    clearest = read.effects.dropna(subset="p_value").sort_values("p_value", kind="stable")["term"]
-    for column in [column for column in clearest if column not in read.at_points][:1]:
-        if not read.at_points or read.terms.at[read.term_of[column], "verdict"] != "zero":
-            yield Finding("matters", _average(read, column))
+    if said := _clearest_average(read):
+        yield Finding("matters", said)
+
+
+def _clearest_average(read: Reading) -> str:
+    """The size of the clearest effect that has no curve, or of the nearest thing to one.
+
+    The least p-value among many levels picks one by chance, so a level is named only if it stands
+    out from its factor's others too.
+    """
+    effects = read.effects.dropna(subset="p_value").drop(list(read.at_points), errors="ignore")
+    if effects.empty:
+        return ""
+    terms = effects["term"].map(read.term_of)
+    widths = terms.map(terms.value_counts())
+    found = terms.map(read.terms["verdict"]) != "zero"
+    clear = found & ((widths == 1) | (effects["p_value"] * widths < _LEVEL))
+    if clear.any():
+        column = (effects["p_value"] * widths)[clear].idxmin()
+        said = _average(read, column)
+        if widths[column] > 1:
+            said += f" That is the clearest of its factor's {amount(widths[column])} contrasts."
+        return said
+    if found.any() or read.at_points or not (widths == 1).any():
+        return ""
+    column = effects["p_value"][widths == 1].idxmin()
+    said = _average(read, column)
+    return f"For example, {uncapital(said)}" if len(effects) > 1 else said
 
 
 def _moderation(read: Reading, term: str) -> str:
@@ -217,10 +241,10 @@ def fit_findings(read: Reading) -> Iterator[Finding]:
         key, (measure, size) = "cv_deviance", read.loss
         rival = f"{'logistic' if read.family.name == 'binomial' else 'Poisson'} regression"
     if ours["cv_explained"] > _EXACT:  # The two models' errors would differ by rounding alone.
-        yield Finding("predicts", f"On {held_out(read)}, {read.response} is predicted exactly.")
+        yield Finding("predicts", f"On {_held_out(read)}, {read.response} is predicted exactly.")
         return
     yield from prediction.findings(
-        size * ours[key], size * linear[key], measure=measure, rival=rival, rows=held_out(read)
+        size * ours[key], size * linear[key], measure=measure, rival=rival, rows=_held_out(read)
     )
     influential = read.tables["influence"].query("influential")
     if len(rows := influential["row"]):
@@ -243,7 +267,7 @@ def fit_findings(read: Reading) -> Iterator[Finding]:
         )
 
 
-def held_out(read: Reading) -> str:
+def _held_out(read: Reading) -> str:
     role = read.spec.variance.role
     if is_within(read.spec):
         return "changes within held-out clusters"

@@ -9,7 +9,7 @@ import pandas as pd
 from ...data.columns import is_date
 from ...plotting.varying import curve_order
 from ...varying.inputs import INTERCEPT
-from ..wording import alike, estimate, name, number, value
+from ..wording import alike, name, number, value, with_interval
 
 if TYPE_CHECKING:
     from ...varying.estimator import VaryingCoefficientRegressor as Model
@@ -143,7 +143,8 @@ class Reading:
     def subject(self, column: str) -> str:
         """What an effect is of: "smoke[yes]", or "one more unit of age"."""
         if self._is_level(column):
-            return name(column)
+            baseline = self.baselines.get(self.term_of[column])
+            return name(column) + (f" (against {name(baseline)})" if baseline else "")
         step = self.step(column)
         return f"{'one more unit' if step == 1 else f'{_round(step)} more units'} of {name(column)}"
 
@@ -151,7 +152,7 @@ class Reading:
         """A row's estimate and interval as text: as they are, or as ratios."""
         ends = np.array([row["estimate"], row["conf_low"], row["conf_high"]]) * self.step(column)
         if self.family.linear:
-            return estimate(*ends, spelt=spelt)
+            return with_interval(*ends, spelt=spelt)
         ratios = np.exp(ends.clip(-700, 700))
         if ratios[1] >= 0.1 and ratios[2] < 100:  # Two decimals, or more for a narrow interval.
             point, low, high = alike(*ratios, spread=min(ratios[2] - ratios[1], 0.5))
@@ -163,7 +164,7 @@ class Reading:
         """A column's average effect on the expected count, or in points of probability."""
         ends = self.effects.loc[column, ["marginal", "marginal_low", "marginal_high"]]
         factor = self.step(column) * (100 if self.family.name == "binomial" else 1)
-        return estimate(*(ends.to_numpy(float) * factor), spelt=spelt)
+        return with_interval(*(ends.to_numpy(float) * factor), spelt=spelt)
 
     def _is_level(self, column: str) -> bool:
         x = self.data.X[:, self.data.columns.index(column)]
