@@ -40,7 +40,7 @@ ccr_fit(estimator, formula, data, ..., weights = NULL, subset = NULL, offset = N
 }
 \arguments{
   \item{formula}{A model formula. It gives the model matrix of \code{\link{lm}}, or is refused by
-    name. The project's \file{docs/formulas.md} lists its functions.}
+    name. The project's \file{docs/data.md} lists its functions.}
   \item{data}{A data frame. Rows that lack a variable of the model are left out.}
   \item{...}{The estimator's options, as the project's \file{docs/api.md} lists them. Whole numbers
     need no \code{L}. Columns (\code{index}, \code{cluster}, \code{time}, \code{groups},
