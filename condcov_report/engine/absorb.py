@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from ..data import ModelData
 from ..data.design import Roles
 from ..errors import InputError
-from ..threads import blocks
+from ..threads import blocks, total
 from .variances.rows import Rows, group_sums
 
 _DIRECT_LEVELS = 500  # Of the smaller factors together: an eigendecomposition takes milliseconds.
@@ -89,12 +89,20 @@ class Absorbed:
         columns = values if callable(values) else values.reshape(len(values), -1)
         pairs = zip(self.codes, self.n_levels, strict=True)
         sums = [group_sums(columns, code, count, weights) for code, count in pairs]
-        found = self.solve(sums, weights).values
+        found = _System(self, weights).solve(sums)
         return LevelEffects(self, tuple(each[:, 0] if flat else each for each in found), weights)
 
-    def solve(self, sums: list[np.ndarray], weights: np.ndarray | None = None) -> "LevelEffects":
-        """The same fit from each factor's (levels, k) weighted sums, for values never held."""
-        return LevelEffects(self, tuple(_System(self, weights).solve(sums)), weights)
+    def explained_gram(self, sums: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """(k, k) the Gram matrix of that fit, from each factor's (levels, k) weighted sums.
+
+        The sums are overwritten, as they may be the largest array of a fit.
+        """
+        system = _System(self, weights)
+        if system.others:
+            explained = total(a.T @ b for a, b in zip(sums, system.solve(sums), strict=True))
+            return (explained + explained.T) / 2
+        sums[0] /= np.sqrt(system.mass)[:, None]
+        return sums[0].T @ sums[0]
 
     def positions(self, roles: Roles, n: int) -> list[np.ndarray]:
         """Each factor's levels at n new rows: −1 where one is new or missing, or not given."""

@@ -21,12 +21,10 @@ class Step(NamedTuple):
 
 
 class Converged(NamedTuple):
-    """The last step, the working weights that it was solved with, and its deviance."""
+    """The last step, and the working weights that it was solved with."""
 
     step: Step
     weights: np.ndarray
-    deviance: float
-    n_steps: int
     converged: bool
 
 
@@ -82,6 +80,8 @@ def irls(
         working, response = working_problem(outcome, weights, eta)
         # 2. Minimise that, with the penalty.
         step, count = solve(working, response), count + 1
+        if family.linear:
+            return Converged(step, working, True)
         deviance = deviance_of(step)
         # 3. Halve the step until the penalised deviance does not rise.
         for _ in range(_MAX_HALVINGS):
@@ -94,7 +94,7 @@ def irls(
             deviance = deviance_of(step)
         # 4. Stop once it no longer falls.
         before, objective = objective, deviance + float(step.shrunk @ step.shrunk)
-        converged = family.linear or before - objective <= tolerance * (objective + 0.1)
+        converged = before - objective <= tolerance * (objective + 0.1)
         if converged or count >= max_steps:
-            return Converged(step, working, deviance, count, converged)
+            return Converged(step, working, converged)
         last, eta = step, step.eta

@@ -58,24 +58,25 @@ def _marginal_effects(
     the one to the other. Any other column moves a little along the line nearest to its bend.
     """
     spec, expansion, regression = fit.spec, fit.expansion, fit.regression
-    family, Z, width = spec.outcome.family, expansion.Z, len(expansion.source)
+    family, width = spec.outcome.family, len(expansion.source)
     terms, share = term_of[expansion.places], spec.weights / spec.weights.sum()
-    own = (expansion.source[:, None] == np.arange(Z.shape[1])) & (expansion.part != BEND)[:, None]
+    own = (expansion.source[:, None] == np.arange(len(terms))) & (expansion.part != BEND)[:, None]
     first = int(spec.data.intercept)
-    discrete = {
-        term: is_indicator(spec.data.X[:, spec.terms[term] - first]) for term in set(terms[lines])
-    }
-    low, high = Z.min(axis=0), Z.max(axis=0)
+    discrete = {t: is_indicator(spec.data.X, spec.terms[t] - first) for t in set(terms[lines])}
+    low, high = (
+        (np.append(np.ones(first), end(expansion.X, axis=0)) - expansion.centres) / expansion.scales
+        for end in (np.min, np.max)
+    )
 
     def sums(rows: slice) -> np.ndarray:
         design, eta = regression.within(rows), regression.eta[rows]
-        functions = expansion.functions(rows)
+        functions, Z = expansion.functions(rows), expansion.standardised(rows)
         slopes = functions @ (own * regression.coefficients[:, None])
         found = np.zeros((len(lines), 1 + width))
         for row, line in zip(found, lines, strict=True):
             moving = np.flatnonzero(terms == terms[line])
             if discrete[terms[line]]:
-                before = low[moving] - Z[rows][:, moving]
+                before = low[moving] - Z[:, moving]
                 step = high[line] - low[line]
             else:
                 moving, step = np.array([line]), _STEP
@@ -88,9 +89,9 @@ def _marginal_effects(
                 row[1:] += pull @ design
                 shift = moved @ own[columns[:, None], moving].T
                 row[1 + columns] += pull @ (functions[:, columns] * shift)
-            row /= step * expansion.scales[line]
+            row /= (step or 1.0) * expansion.scales[line]
         return found
 
     # Wide blocks are not the cost here, but the many small steps on each are.
-    totals = sum_blocks(sums, len(Z), max(width // 8, 1))
+    totals = sum_blocks(sums, spec.data.n, max(width // 8, 1))
     return totals[:, 0], totals[:, 1:]

@@ -87,7 +87,7 @@ def linear_part(fit: "Fit", X: np.ndarray, index: np.ndarray) -> Combination:
     used = np.sort(np.concatenate([np.empty(0, int), *(spec.terms[term] for term in kept)]))
     design = np.column_stack([np.ones((len(X), int(spec.data.intercept))), X])[:, used]
     values = np.einsum("ij,ij->i", design, curves.at(index, curves.values[:, used]))
-    errors = np.einsum("ij,ijk->ik", design, curves.errors_at(index, used))
+    errors = curves.errors_of(design, index, used)
     return Combination(values, errors, np.full(len(X), curves.residual_df))
 
 

@@ -10,7 +10,7 @@ from ..base import tube_quantile
 from ..data.design import Roles
 from ..engine.absorb import LevelEffects
 from ..engine.families import Outcome
-from ..engine.terms.scales import Scale, interpolate
+from ..engine.terms.scales import Scale, interpolate, locate
 from ..threads import blocks
 
 
@@ -47,6 +47,16 @@ class Curves:
     def errors_at(self, index: np.ndarray, columns: np.ndarray | list[int]) -> np.ndarray:
         """(len(index), columns, r)"""
         return interpolate(self.scale(index), self.error_anchors, self.errors[:, columns])
+
+    def errors_of(self, design: np.ndarray, index: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(len(index), r) of each row of `design` times these columns' coefficients there."""
+        cell, share = locate(self.scale(index), self.error_anchors)
+        sides = np.hstack([design * (1 - share[:, None]), design * share[:, None]])
+        errors, last = np.empty((len(index), self.errors.shape[2])), len(self.errors) - 1
+        for at in np.unique(cell).tolist():
+            ends = np.concatenate([self.errors[end, columns] for end in (at, min(at + 1, last))])
+            errors[cell == at] = sides[cell == at] @ ends
+        return errors
 
     def pointwise(self, level: float) -> float:
         """How many standard errors a pointwise interval reaches."""

@@ -1,6 +1,6 @@
 """The model's columns: every predictor as a line, along the index, and with a bend of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,8 +13,8 @@ from ..engine.terms.columns import Columns
 from ..engine.terms.curve import CurveBasis
 from ..engine.terms.scales import steps
 from ..engine.variances import Rows, WorkingCorrelation
-from ..engine.variances.rows import group_sums
-from ..threads import total
+from ..engine.variances.correlation import Reader
+from ..engine.variances.rows import group_sums, whole
 from .cells import Cells, Moments, powers, row_blocks
 from .inputs import ZERO
 from .problem import Problem
@@ -25,7 +25,7 @@ _MAX_ABSORBED_SIZE = 14  # Each absorbed level has an effect on every column.
 _RIDGE = 1e-12  # Keeps a Gram matrix positive definite, whatever the columns.
 _NOISE_FLOOR = 1e-7  # Of the response's variance. Below it, residuals are rounding errors.
 _LEAST_RSS = 1e-3  # The same for few rows, where an exact fit would be badly conditioned.
-HELD_VALUES = 2**22  # Columns that have no more values than this are made once, and held whole.
+_HELD_VALUES = 2**19  # Columns that have no more values than this are made once, and held whole.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +76,8 @@ class DesignMatrix:
     def curve_block(self, term: int, root: np.ndarray) -> Block:
         """The block in which each column of a term has a curve with this root (..., size, rank)."""
         columns = self.problem.terms[term]
-        whole = root if len(columns) == 1 else np.kron(np.eye(len(columns)), root)
-        return Block(self.curve(columns), whole)
+        each = root if len(columns) == 1 else np.kron(np.eye(len(columns)), root)
+        return Block(self.curve(columns), each)
 
     def split(self, values: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Coefficients (width, r) as curves (anchors, columns, r) and as bends (knots, r)."""
@@ -104,8 +104,8 @@ class DesignMatrix:
         Blocks of bends come last, and have one rank.
         """
         read, n, absorbed = self._columns_of(blocks), len(weights), self.problem.spec.absorbed
-        if self.correlation.rho or n * sum(block.rank for block in blocks) <= HELD_VALUES:
-            return self.whiten(read(slice(0, n)), weights)
+        if self.correlation.rho or n * sum(block.rank for block in blocks) <= _HELD_VALUES:
+            return self.whiten(whole(read, n), weights)
         effects = absorbed.effects(read, np.asarray(weights)) if absorbed else None
 
         def whitened(rows: slice) -> np.ndarray:
@@ -186,29 +186,23 @@ class DesignMatrix:
         """Allow for the working correlation or the absorbed levels, at these places."""
         first_bend = places.searchsorted(self.line(self.problem.columns))
         pieces = np.split(places, range(first_bend, len(places), self.bend_rank or 1))
-        read = self._columns_of([Block(piece) for piece in pieces])
-        border = np.ix_(*[np.append(places, self.width)] * 2)
-        absorbed = self.problem.spec.absorbed
-
-        def bordered(rows: slice) -> np.ndarray:
-            return np.column_stack([read(rows), response[rows]])
-
+        bordered = self._columns_of([Block(piece) for piece in pieces], response)
+        border, absorbed = np.ix_(*[np.append(self.width, places)] * 2), self.problem.spec.absorbed
         if absorbed is None:
-            white = self.whiten(bordered(slice(0, len(response))), weights)
-            gram[border] = white.T @ white
+            gram[border] = self.correlation.whitened_gram(gram[border], bordered)
             return
         weights = np.ascontiguousarray(weights)
         pairs = zip(absorbed.codes, absorbed.n_levels, strict=True)
         sums = [group_sums(bordered, codes, count, weights) for codes, count in pairs]
-        explained = total(
-            map(np.matmul, map(np.transpose, sums), absorbed.solve(sums, weights).values)
-        )
-        gram[border] -= (explained + explained.T) / 2
+        gram[border] -= absorbed.explained_gram(sums, weights)
 
-    def _columns_of(self, blocks: Sequence[Block]) -> Callable[[slice], np.ndarray]:
+    def _columns_of(self, blocks: Sequence[Block], response: np.ndarray | None = None) -> Reader:
+        """The blocks' columns, which follow the `response` if it is given."""
         size, bent = self.basis.size + 1, list(self.bends)
         first_bend, functions = self.line(self.problem.columns), self.basis.functions
-        sources, tables, bends = [np.empty(0, int)], [functions[:, :0]], {}
+        leading = int(response is not None)
+        sources, tables = [np.full(leading, self.problem.columns)], [functions[:, :leading]]
+        bends = {}
         for places, root in blocks:
             if len(places) and places[0] >= first_bend:
                 column = bent[(places[0] - first_bend) // self.bend_rank]
@@ -220,13 +214,15 @@ class DesignMatrix:
             elif root.size:  # Each column of a root weighs the functions of one predictor.
                 sources.append(places[np.abs(root).argmax(axis=0)] // size)
                 tables.append(functions[:, places % size] @ root)
-        return self._reader(Columns(np.concatenate(sources), np.hstack(tables), bends))
+        return self._reader(Columns(np.concatenate(sources), np.hstack(tables), bends), response)
 
-    def _reader(self, filler: Columns) -> Callable[[slice], np.ndarray]:
+    def _reader(self, filler: Columns, response: np.ndarray | None = None) -> Reader:
         every = np.arange(self.problem.columns)
 
-        def read(rows: slice) -> np.ndarray:
+        def read(rows: slice | np.ndarray) -> np.ndarray:
             Z = self.problem.standardised(rows, every)
+            if response is not None:
+                Z[:, -1] = response[rows]
             return filler(Z, self.cells.places[rows], np.ones(len(Z)))
 
         return read

@@ -14,6 +14,8 @@ from numpy.polynomial.legendre import legvander
 from ..engine.terms.bend import MAX_KNOTS, BendBasis
 from ..engine.terms.columns import Columns
 from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tally
+from ..threads import sum_blocks
+from .problem import centres_and_sizes
 
 if TYPE_CHECKING:
     from .inputs import Specification
@@ -67,15 +69,17 @@ class Expansion:
 
     Attributes
     ----------
-    Z : (n, m) the intercept, if there is one, and the kept terms' standardised columns.
-    places, scales : (m,) each one's position among the model's columns, and its divisor.
+    X : the kept terms' columns. Standardised, and after any intercept, they are the m columns Z.
+    places, centres, scales : (m,) each one's position among the model's columns, and what is
+        subtracted from it and divides it. A scale is infinite for a column that has no spread.
     source, part, order : (k,) each column's column of Z; its part; and its place in that, from 1.
     anchors, table : values of the index, and the functions at them of the lines and variation.
     cells : (n,) each row's position among the anchors.
     """
 
-    Z: np.ndarray
+    X: np.ndarray
     places: np.ndarray
+    centres: np.ndarray
     scales: np.ndarray
     source: np.ndarray
     part: np.ndarray
@@ -85,9 +89,18 @@ class Expansion:
     cells: np.ndarray
     columns: Columns
 
+    def standardised(self, rows: slice) -> np.ndarray:
+        """(rows, m) Z."""
+        block = self.X[rows]
+        Z = np.ones((len(block), len(self.places)))
+        Z[:, len(self.places) - block.shape[1] :] = block
+        Z -= self.centres
+        Z /= self.scales
+        return Z
+
     def rows(self, rows: slice, factors: np.ndarray) -> np.ndarray:
         """(rows, k) the columns of a block of rows, each row times its factor."""
-        return self.columns(self.Z[rows], self.cells[rows], factors)
+        return self.columns(self.standardised(rows), self.cells[rows], factors)
 
     def functions(self, rows: slice) -> np.ndarray:
         """(rows, k) what multiplies each column's source: 1, a function of the index, or 0."""
@@ -108,17 +121,19 @@ class Expansion:
 
 def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     """The expansion of the terms at the positions `kept`."""
-    data, weights = spec.data, _unless_equal(spec.weights)
+    data, weights = spec.data, spec.weights if spec.weighted else None
     first = int(data.intercept)
     terms = [term for term in kept.tolist() if term >= first]
     places = np.concatenate([np.arange(first), *(spec.terms[term] for term in terms)])
-    Z, scales = _standardised(spec, places)
+    own = places[first:] - first
+    X = data.X if np.array_equal(own, np.arange(data.p)) else data.X.take(own, axis=1)
+    centres, scales = centres_and_sizes(X, np.full(len(own), data.intercept), weights)
+    centres, scales = np.append(np.zeros(first), centres), np.append(np.ones(first), scales)
     ends = np.cumsum([first, *(len(spec.terms[term]) for term in terms)])
     spans = [np.arange(a, b) for a, b in pairwise(ends)]
 
     anchors, ranks = _anchors(tally(spec.index, weights), _ANCHORS)
-    cells = np.interp(spec.index, anchors, np.arange(len(anchors)))
-    indicators = [is_indicator(data.X[:, places[span] - first]) for span in spans]
+    indicators = [is_indicator(X, span - first) for span in spans]
     may_bend = [s[0] for s, flag in zip(spans, indicators, strict=True) if len(s) == 1 and not flag]
     n = information(spec)
     variation, rank = _within_budget(size, n, len(places), len(may_bend))
@@ -126,7 +141,7 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     for term, span, flag in zip(terms, spans, indicators, strict=True):
         wanted, support = variation, np.inf
         if flag:
-            support = _support(data.X[:, places[span] - first], spec, size.averages)
+            support = _support(X[:, span - first], spec, size.averages)
         if spec.focus[term]:
             wanted = _focus_functions(n * min(1.0, 2 * support / spec.variance.size), size)
         wanted = min(wanted, max(spec.variance.n_units // _UNITS_A_FUNCTION, 1))
@@ -144,12 +159,17 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     if first and most[0] > 1:  # The index itself, whose line no polynomial in its rank follows.
         order, source = np.append(order, most[0] + 1), np.append(source, 0)
         table = np.column_stack([table, (anchors - anchors[0]) / np.ptp(anchors)])
-    table[:, order > 0] -= _masses(cells, weights, len(anchors)) @ table[:, order > 0]
-
-    bends = {j: _bend(Z[:, j], weights, rank) for j in may_bend if rank}
+    bends = {}
+    for j in may_bend if rank else ():
+        values, counts = tally(X[:, j - first], weights, _QUANTILES)
+        bends[j] = _bend(Tally((values - centres[j]) / scales[j], counts), rank)
+    cells = np.interp(spec.index, anchors, np.arange(len(anchors)))
+    masses = _hat_sums(cells, weights, len(anchors))
+    table[:, order > 0] -= masses / masses.sum() @ table[:, order > 0]
     return Expansion(
-        Z=Z,
+        X=X,
         places=places,
+        centres=centres,
         scales=scales,
         source=np.append(source, np.repeat(list(bends), rank)).astype(int),
         part=np.append(np.where(order > 0, VARIATION, LINE), np.full(len(bends) * rank, BEND)),
@@ -161,13 +181,15 @@ def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
     )
 
 
-def is_indicator(columns: np.ndarray) -> bool:
-    """Whether a term's (n, m) columns are a factor's dummies, or one column of two values."""
-    if columns.shape[1] > 1:
+def is_indicator(X: np.ndarray, own: np.ndarray) -> bool:
+    """Whether a term's `own` columns of X are a factor's dummies, or one column of two values."""
+    if len(own) > 1:
+        columns = X[:, own]
         return bool(((columns == 0) | (columns == 1)).all() and columns.sum(axis=1).max() == 1)
-    if len(np.unique(columns[:20])) > 2:
+    column = X[:, own[0]]
+    if len(np.unique(column[:20])) > 2:
         return False
-    return bool(((columns == columns.min()) | (columns == columns.max())).all())
+    return bool(((column == column.min()) | (column == column.max())).all())
 
 
 def _focus_functions(n: float, size: Size) -> int:
@@ -199,20 +221,6 @@ def _within_budget(size: Size, n: float, lines: int, bent: int) -> tuple[int, in
     return variation, rank
 
 
-def _standardised(spec: "Specification", places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    first = int(spec.data.intercept)
-    Z = np.ones((spec.data.n, len(places)))
-    Z[:, first:] = spec.data.X.take(places[first:] - first, axis=1)
-    share = spec.weights / spec.weights.sum()
-    if first:  # In two steps, so that a large offset costs no digits.
-        Z -= np.append(0.0, Z[0, 1:])
-        Z -= np.append(0.0, (share @ Z)[1:])
-    scales = np.sqrt(share @ Z**2)
-    scales[scales == 0] = 1.0
-    Z /= scales
-    return Z, scales
-
-
 def _anchors(counted: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Some of a variable's values, half by rank and half by equal steps, and their ranks."""
     ranks, raw = (scale_of(name, counted)(counted.values) for name in ("rank", "raw"))
@@ -220,31 +228,29 @@ def _anchors(counted: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
     return counted.values[chosen], ranks[chosen]
 
 
-def _masses(cells: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
-    """Each anchor's share of the rows: the mean of a broken line is these times its values."""
-    cell = cells.astype(np.intp)
-    passed = np.bincount(cell, (cells - cell) * (1.0 if weights is None else weights), count)
-    masses = np.bincount(cell, weights, count) - passed + np.roll(passed, 1)
-    return masses / masses.sum()
+def _hat_sums(cells: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
+    """(count,) the weighted sum of a broken line over the rows is these times its values."""
+
+    def sums(rows: slice) -> np.ndarray:
+        cell, own = cells[rows].astype(np.intp), None if weights is None else weights[rows]
+        passed = np.bincount(cell, (cells[rows] - cell) * (1.0 if own is None else own), count)
+        return np.bincount(cell, own, count) - passed + np.roll(passed, 1)
+
+    return sum_blocks(sums, len(cells), 1)
 
 
-def _bend(x: np.ndarray, weights: np.ndarray | None, rank: int) -> BendBasis:
+def _bend(counted: Tally, rank: int) -> BendBasis:
     """The square of x and polynomials in its rank, each less its nearest straight line.
 
     The square follows a parabola into the tails, and the ranks suit a skewed predictor.
     """
-    values, counts = counted = tally(x, weights, _QUANTILES)
+    values, counts = counted
     knots, ranks = _anchors(counted, MAX_KNOTS)
     functions = legvander(2 * ranks - 1, rank - 1)
     functions[:, 0] = knots**2
-    roots = np.sqrt(counts)[:, None]
-    at_rows = interpolate(values, knots, functions)
-    line = np.linalg.lstsq(legvander(values, 1) * roots, at_rows * roots)[0]
-    functions -= legvander(knots, 1) @ line
+    cells, lines = np.interp(values, knots, np.arange(len(knots))), legvander(knots, 1)
+    moments = np.array([_hat_sums(cells, w, len(knots)) for w in (counts, counts * values)])
+    functions -= lines @ np.linalg.lstsq(moments @ lines, moments @ functions)[0]
     # Of a function that was a line only rounding is left, which must not count as a column.
     functions *= np.abs(functions).max(axis=0) > 1e-8
     return BendBasis(knots, functions)
-
-
-def _unless_equal(weights: np.ndarray) -> np.ndarray | None:
-    return None if weights.min() == weights.max() else weights

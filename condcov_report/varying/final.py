@@ -3,7 +3,7 @@
 Both use the response as it was given.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .cells import row_blocks
 from .curves import Bend, Curves, Predictor, StructureFit, covariance_root
 from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
-from .parts import CURVE, FLAT, LINE
+from .parts import CURVE, FLAT, LINE, Parts
 from .pilot import Pilot
 from .problem import Problem
 from .solving import Solved, dispersion_of, is_binary, linearise, solve
@@ -35,24 +35,51 @@ def is_classical(problem: Problem) -> bool:
     return bool(np.isin(spec.fixed, (ZERO, CONSTANT)).all() and not spec.may_bend.any())
 
 
-def prior_scale(tuned: Tuned, pilot: Pilot) -> float:
+@dataclass(frozen=True, eq=False)
+class FinalModel:
+    """What the final fits need of the pilot, whose other arrays of rows can then be freed."""
+
+    tuned: Tuned
+    scale: float  # of the priors' spreads
+    start: np.ndarray | None  # the linear predictor from which IRLS sets out
+    clipped: bool  # `tuned.working` is then not of the response as it was given
+    complete: bool  # its Gram matrix has every column, and not only the selected ones
+    averaged: list[Block] | None  # what stands for the average over the structures, if there is one
+
+    @property
+    def design(self) -> DesignMatrix:
+        return self.tuned.working.design
+
+
+def final_model(tuned: Tuned, pilot: Pilot, ratios: np.ndarray | None) -> FinalModel:
+    """`ratios` stand for the average over the structures."""
+    design, scale = tuned.working.design, _prior_scale(tuned) if pilot.clipped else 1.0
+    return FinalModel(
+        tuned,
+        scale,
+        start=None if design.problem.outcome.family.linear else pilot.fit.eta,
+        clipped=pilot.clipped,
+        complete=design is pilot.working.design,
+        averaged=None if ratios is None else _averaged_blocks(tuned, pilot.parts, ratios, scale),
+    )
+
+
+def _prior_scale(tuned: Tuned) -> float:
     """What the priors' spreads shrink by, as they are relative to a noise that was clipped."""
-    if not pilot.clipped:
-        return 1.0
     design, blocks = tuned.working.design, tuned.blocks(tuned.roots)
     whole = Solution(linearise(design, design.problem.outcome, None, blocks).gram, blocks)
     return min(1.0, tuned.solution().penalised_rss / whole.penalised_rss) ** 0.5
 
 
-def fit_structure(tuned: Tuned, pilot: Pilot, scale: float) -> tuple[Solved, float | None]:
+def fit_structure(model: FinalModel) -> tuple[Solved, float | None]:
     """The structure's fit, and the prior spread that its constants needed, if they did."""
-    design, problem = tuned.working.design, tuned.working.design.problem
-    known = None if pilot.clipped else tuned.working
+    tuned, design, problem = model.tuned, model.design, model.design.problem
+    known = None if model.clipped else tuned.working
     tolerance = _EXACT if is_classical(problem) else 1e-8
 
     def fitted(spread: float | None) -> Solved:
-        blocks = tuned.blocks(tuned.roots, scale, spread)
-        return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance, _MAX_STEPS)
+        blocks = tuned.blocks(tuned.roots, model.scale, spread)
+        return solve(design, problem.outcome, blocks, model.start, known, tolerance, _MAX_STEPS)
 
     fit = fitted(None)
     if fit.drift < _SEPARATION_DRIFT:
@@ -60,17 +87,16 @@ def fit_structure(tuned: Tuned, pilot: Pilot, scale: float) -> tuple[Solved, flo
     return fitted(_SEPARATION_SPREAD), _SEPARATION_SPREAD
 
 
-def with_errors(
-    tuned: Tuned, pilot: Pilot, fit: Solved, scale: float, spread: float | None, variance: Variance
-) -> StructureFit:
-    """The errors allow for smoothing bias and for doubt about the bandwidths.
+def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit, Predictor]:
+    """The structure's fit. Its errors allow for smoothing bias and for doubt about the bandwidths.
 
     They are those of a fit under the average of the priors, each weighted by its likelihood.
     """
-    design, problem = tuned.working.design, tuned.working.design.problem
-    blocks, outcome = tuned.blocks(tuned.averaged, scale, spread), problem.outcome
+    tuned, design, problem = model.tuned, model.design, model.design.problem
+    fit, spread = fit_structure(model)
+    blocks, outcome = tuned.blocks(tuned.averaged, model.scale, spread), problem.outcome
     working = tuned.working
-    if pilot.clipped or not outcome.family.linear:
+    if model.clipped or not outcome.family.linear:
         working = linearise(design, outcome, fit, blocks)
     posterior = Solution(working.gram, blocks)
     rows, root = design.rows(posterior.blocks, working.weights), posterior.unknowns_root
@@ -115,7 +141,7 @@ def with_errors(
     for term, shape in tuned.shapes.items():
         kernels[term], bandwidths[term] = SHAPES[shape]
     linear = problem.whole_predictor(fit.eta)
-    return StructureFit(
+    selected = StructureFit(
         Curves(predictor.scale, anchors, predictor.values, anchors, errors, residual_df),
         bends,
         linear,
@@ -128,6 +154,7 @@ def with_errors(
         separated=spread is not None,
         converged=fit.converged,
     )
+    return selected, predictor
 
 
 def _leverage(rows: Rows, root: np.ndarray, n: int) -> np.ndarray:
@@ -148,12 +175,16 @@ def _with_exact_rows(
     return np.where(exact, (1 - MOST_LEVERAGE) * dispersion**0.5, residuals)
 
 
-def fit_average(tuned: Tuned, pilot: Pilot, ratios: np.ndarray, scale: float) -> Solved:
-    """The fit under the `ratios` that stand for the average over the structures.
+def fit_average(model: FinalModel) -> Solved:
+    """The fit that stands for the average over the structures."""
+    assert model.averaged is not None
+    known = model.tuned.working if model.complete and not model.clipped else None
+    design = model.design
+    return solve(design, design.problem.outcome, model.averaged, model.start, known, tolerance=1e-4)
 
-    The selected curves have the average of their own priors, and the others the general prior.
-    """
-    parts = pilot.parts
+
+def _averaged_blocks(tuned: Tuned, parts: Parts, ratios: np.ndarray, scale: float) -> list[Block]:
+    """The selected curves have the average of their own priors, and others the general prior."""
     design, problem = tuned.working.design, parts.problem
     blocks = [design.curve_block(term, scale * root) for term, root in tuned.averaged.items()]
     for part in np.flatnonzero(ratios).tolist():
@@ -167,8 +198,7 @@ def fit_average(tuned: Tuned, pilot: Pilot, ratios: np.ndarray, scale: float) ->
         elif term not in tuned.averaged:
             root = design.basis.general_root(parts.ridges.sizes[part] // len(columns))
             blocks.append(design.curve_block(term, spread * root))
-    known = pilot.working if design is pilot.working.design and not pilot.clipped else None
-    return solve(design, problem.outcome, blocks, pilot.fit.eta, known, tolerance=1e-4)
+    return blocks
 
 
 def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:

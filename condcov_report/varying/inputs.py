@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,6 @@ class Specification:
     variance: Variance
     absorbed: Absorbed | None
     index: np.ndarray  # (n,)
-    weights: np.ndarray  # (n,) repeats times sampling weights times trials
     terms: list[np.ndarray]  # each term's columns, the intercept's counted
     fixed: np.ndarray  # (terms,) the verdicts that the user fixed, else FREE
     focus: np.ndarray  # (terms,) whether each is in focus
@@ -74,16 +74,24 @@ class Specification:
 
     def take(self, rows: np.ndarray) -> "Specification":
         """The same model for some of the rows."""
-        variance, outcome = self.variance.take(rows), self.outcome.take(rows)
         return replace(
             self,
             data=self.data.take(rows),
-            outcome=outcome,
-            variance=variance,
+            outcome=self.outcome.take(rows),
+            variance=self.variance.take(rows),
             absorbed=self.absorbed.take(rows) if self.absorbed else None,
             index=self.index[rows],
-            weights=_row_weights(variance, outcome),
         )
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(n,) repeats times sampling weights times trials. If all are 1, it takes no memory."""
+        return self._weights if self.weighted else np.broadcast_to(1.0, self.data.n)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        weights, trials = self.variance.weights, self.outcome.trials
+        return np.prod([each for each in (weights, trials) if each is not None], axis=0)
 
     @property
     def weighted(self) -> bool:
@@ -152,18 +160,11 @@ def specify(data: ModelData, settings: Settings) -> Specification:
         variance=variance,
         absorbed=Absorbed.of(data),
         index=index_values(data.roles["index"]),
-        weights=_row_weights(variance, outcome),
         terms=terms,
         fixed=fixed,
         focus=_named(data, "focus", settings.focus),
         may_bend=_may_bend(data, settings, terms, fixed),
     )
-
-
-def _row_weights(variance: Variance, outcome: Outcome) -> np.ndarray:
-    """Where all are 1, a view that takes no memory."""
-    weights = np.ones(variance.n) if variance.weights is None else variance.weights
-    return weights if outcome.trials is None else weights * outcome.trials
 
 
 def check_specification(spec: Specification, settings: Settings) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from ..base import wald_table
 from ..data.design import Roles
 from ..engine.prediction import Noise, noise_of
-from ..threads import blocks
+from .cells import row_blocks
 from .combinations import linear_part
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ def prediction_table(
     """The estimate, its confidence interval and the prediction limits, on the response's scale."""
     family, curves = fit.specification.outcome.family, fit.selected.curves
     eta, variance = fit.predictor.whole(X, index, roles), _level_variance(fit, roles, len(X))
-    for rows in blocks(slice(0, len(X)), curves.errors[0].size):
+    order = np.argsort(index)  # So that a block of rows spans few of the curves' pieces.
+    for block in row_blocks(slice(0, len(X)), curves.errors.shape[2]):
+        rows = order[block]
         variance[rows] += _link_variance(fit, X[rows], index[rows])
     mean = wald_table(eta, np.sqrt(variance), conf_level, curves.residual_df)
     low, high = noise.limits(eta, np.sqrt(variance), [index], conf_level)

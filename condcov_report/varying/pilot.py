@@ -8,7 +8,7 @@ from ..engine.families import POISSON, Outcome
 from ..engine.irls import level_start
 from ..engine.solver import Block, Solution
 from ..engine.variances import Variance, along_index
-from .design import HELD_VALUES, DesignMatrix
+from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
 from .noise import Outline, count_precision, design_effects, outlier_limit, outline
 from .parts import FLAT, LINE, Parts
@@ -19,6 +19,7 @@ _ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to line
 _CLIPPINGS = 8
 # Generalised least squares is given up if it moves the fit by this many times what chance would.
 _MOST_DISAGREEMENT = 3.0
+_MOST_WHITENED = 2**24  # Rows times columns. Beyond, its further passes cost more than they gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,9 @@ def fit_pilot(design: DesignMatrix, plain: bool) -> tuple[Pilot, Variance]:
             design = replace(design, precision=precision)
             pilot = _average(design, problem.outcome, pilot)
     spec, name = problem.spec, str(problem.spec.data.roles["index"].name)
-    standardised = pilot.residuals * np.sqrt(pilot.working.weights)
+    standardised = pilot.residuals
+    if pilot.working.weights.strides != (0,):
+        standardised *= np.sqrt(pilot.working.weights)
     variance = along_index(spec.variance, standardised, spec.index, name)
     del standardised
     if not variance.dependent:
@@ -64,7 +67,7 @@ def fit_pilot(design: DesignMatrix, plain: bool) -> tuple[Pilot, Variance]:
     # a fit without the predictors' curves and bends show too much, which the next pilot corrects.
     cautious = _with_design_effects(_lines_only(pilot), variance)[0]
     pilot, found = _with_design_effects(_average(design, pilot.outcome, cautious), variance)
-    small = len(problem.X) * design.width <= 4 * HELD_VALUES
+    small = len(problem.X) * design.width <= _MOST_WHITENED
     if small and problem.outcome.family.linear and not (plain or problem.spec.absorbed):
         pilot = _decorrelated(pilot, found, variance)
     return pilot, variance

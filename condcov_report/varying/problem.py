@@ -127,12 +127,12 @@ class Problem:
         return self.by_column(values)
 
     def whole_predictor(self, eta: np.ndarray) -> np.ndarray:
-        """A standardised linear predictor in the data's units, with the offset."""
-        whole = eta * self.spread
-        whole += self.origin
+        """Put a standardised linear predictor in the data's units, with the offset, in place."""
+        eta *= self.spread
+        eta += self.origin
         if self.spec.outcome.offset is not None:
-            whole += self.spec.outcome.offset
-        return whole
+            eta += self.spec.outcome.offset
+        return eta
 
 
 def standardise(spec: Specification, kept: np.ndarray) -> Problem:

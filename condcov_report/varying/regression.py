@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.design import Roles
 from ..engine.families import Outcome
-from ..engine.irls import Step, irls
+from ..engine.irls import Step, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances.base import MOST_LEVERAGE
 from ..threads import blocks, map_tasks, split_rows, sum_blocks
@@ -39,8 +39,6 @@ class Regression:
     ----------
     used : (k,) which columns were fitted. `choose` may leave out more, given their Gram matrix.
     coefficients, root : (k,) and (k, used), where root rootᵀ inverts the information.
-    eta : (n,) the whole linear predictor.
-    residuals : (n,) working residuals, times the root of their weights.
     """
 
     def __init__(
@@ -54,9 +52,10 @@ class Regression:
         self._n, self._width = spec.data.n, design(slice(0, 1), np.ones(1)).shape[1]
         self._places: np.ndarray | None = None
         self._own_leverage: np.ndarray | None = None
+        self._residuals: np.ndarray | None = None
         self._levels = 0 if spec.absorbed is None else spec.absorbed.df
         if spec.outcome.family.linear:
-            self._fit(spec.outcome, spec.weights)
+            self._solve(*working_problem(spec.outcome, spec.weights))
             return
         parameters = self._width + self._levels
         self._fit(*self._with_firth(parameters * spec.weights / spec.weights.sum()))
@@ -81,12 +80,14 @@ class Regression:
         return self._origin + self._absorbed.predict(roles, n) @ np.append(-self.coefficients, 1.0)
 
     @cached_property
-    def residual_df(self) -> float:
-        return self._spec.variance.size - self.root.shape[1] - self._levels
+    def eta(self) -> np.ndarray:
+        """(n,) the whole linear predictor."""
+        offset = self._spec.outcome.offset
+        return self._linear if offset is None else self._linear + offset
 
     @cached_property
-    def dispersion(self) -> float:
-        return float(self.residuals @ self.residuals) / max(self.residual_df, 1.0)
+    def residual_df(self) -> float:
+        return self._spec.variance.size - self.root.shape[1] - self._levels
 
     @cached_property
     def model_based(self) -> bool:
@@ -123,43 +124,55 @@ class Regression:
     def _orthonormal(self, rows: slice) -> np.ndarray:
         return self.weighted(rows) @ self.root
 
+    def _residuals_at(self, rows: slice, weighted: np.ndarray | None = None) -> np.ndarray:
+        """Working residuals times the root of their weights, for these `weighted` rows."""
+        if self._residuals is not None:
+            return self._residuals[rows]
+        weighted = self.weighted(rows) if weighted is None else weighted
+        return self._target(rows) - weighted @ self.coefficients
+
     def _middle(self) -> np.ndarray:
         """The covariance of the orthonormal columns' coefficients."""
-        variance, size = self._spec.variance, self.root.shape[1]
-        leverage = self._level_leverage().copy()
-        repeats = np.ones(self._n) if variance.repeats is None else variance.repeats
-
-        def scores(rows: slice) -> np.ndarray:
-            block = self._orthonormal(rows)
-            leverage[rows] = self._level_leverage()[rows] + np.einsum("ij,ij->i", block, block)
-            spare = 1 - np.minimum(leverage[rows] / repeats[rows], MOST_LEVERAGE)
-            block *= (self.residuals[rows] / np.sqrt(spare))[:, None]
-            return block
-
-        if variance.dependent:
-            middle = variance.covariance(self._orthonormal, self.residuals, np.eye(size))
-            leverage = self._leverage()
-        else:
-            middle = variance.meat(scores)
+        variance, levels = self._spec.variance, self._level_leverage()
+        repeats = np.broadcast_to(1.0, self._n) if variance.repeats is None else variance.repeats
         # A row that is fitted exactly, or one of a level with hardly an event, says nothing of its
         # own noise. It is given the average.
-        silent = leverage > MOST_LEVERAGE * repeats
-        if not self._spec.outcome.family.linear:
-            silent |= leverage - self._level_leverage() > self._roots**2
-        if silent.any():
+        silent = np.zeros(self._n, dtype=bool)
 
-            def gram(rows: slice) -> np.ndarray:
-                block = self.weighted(rows)[silent[rows]] @ self.root
-                return block.T @ block
+        def leveraged(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            weighted = self.weighted(rows)
+            block = weighted @ self.root
+            own = np.einsum("ij,ij->i", block, block)
+            leverage = (own + levels[rows]) / repeats[rows]
+            silent[rows] = leverage > MOST_LEVERAGE
+            if not self._spec.outcome.family.linear:
+                silent[rows] |= own > self._roots[rows] ** 2
+            return block, self._residuals_at(rows, weighted), leverage
 
-            middle = middle + self.dispersion * sum_blocks(gram, self._n, self._width)
-        return middle
+        def scores(rows: slice) -> np.ndarray:
+            block, residuals, leverage = leveraged(rows)
+            block *= (residuals / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE)))[:, None]
+            return block
+
+        def silent_gram(rows: slice) -> np.ndarray:
+            block = self.weighted(rows)[silent[rows]] @ self.root
+            return block.T @ block
+
+        if variance.dependent:
+            residuals = self._by_rows(lambda rows: leveraged(rows)[1])
+            middle = variance.covariance(self._orthonormal, residuals, np.eye(self.root.shape[1]))
+        else:
+            middle = variance.meat(scores)
+        if not silent.any():
+            return middle
+        dispersion = np.sum(self._by_rows(self._residuals_at) ** 2) / max(self.residual_df, 1.0)
+        return middle + dispersion * sum_blocks(silent_gram, self._n, self._width)
 
     def _level_leverage(self) -> np.ndarray:
+        if self._spec.absorbed is None:
+            return np.broadcast_to(0.0, self._n)
         if self._own_leverage is None:
-            absorbed = self._spec.absorbed
-            none = np.zeros(self._n)
-            self._own_leverage = none if absorbed is None else absorbed.leverage(self._roots**2)
+            self._own_leverage = self._spec.absorbed.leverage(self._roots**2)
         return self._own_leverage
 
     def _leverage(self) -> np.ndarray:
@@ -167,10 +180,14 @@ class Regression:
         return own + self._level_leverage()
 
     def _by_rows(self, work: Callable[[slice], np.ndarray]) -> np.ndarray:
-        def task(part: slice) -> np.ndarray:
-            return np.concatenate([work(rows) for rows in blocks(part, self._width)])
+        values = np.empty(self._n)
 
-        return np.concatenate(map_tasks(task, split_rows(self._n, self._width)))
+        def task(part: slice) -> None:
+            for rows in blocks(part, self._width):
+                values[rows] = work(rows)
+
+        map_tasks(task, split_rows(self._n, self._width))
+        return values
 
     def _with_firth(self, leverage: np.ndarray) -> tuple[Outcome, np.ndarray]:
         """Each row gains half its leverage in events, and for a binomial as much in non-events."""
@@ -179,51 +196,73 @@ class Regression:
         return replace(outcome, y=(weights * outcome.y + leverage / 2) / gained), gained
 
     def _fit(self, outcome: Outcome, weights: np.ndarray, start: np.ndarray | None = None) -> None:
-        step = irls(outcome, weights, self._solve, start, _TOLERANCE).step
-        self.coefficients, self.root = step.coefficients, step.solution.inverse_root
-        self._linear, family = step.eta, outcome.family
-        self.eta = step.eta if outcome.offset is None else step.eta + outcome.offset
-        self.residuals = weights * (outcome.y - family.mean(self.eta)) / self._roots
+        def step(working: np.ndarray, response: np.ndarray) -> Step:
+            self._solve(working, response)
+            return Step(self.coefficients, self._predictor(), np.empty(0))
 
-    def _solve(self, weights: np.ndarray, response: np.ndarray) -> Step:
-        self._roots, self._absorbed, self._own_leverage = np.sqrt(weights), None, None
-        ones, self._origin = np.ones(self._n), 0.0
+        last = irls(outcome, weights, step, start, _TOLERANCE).step
+        self.coefficients, self._linear = last.coefficients, last.eta
+        whole = last.eta if outcome.offset is None else last.eta + outcome.offset
+        self._residuals = weights * (outcome.y - outcome.family.mean(whole)) / self._roots
+
+    @cached_property
+    def _linear(self) -> np.ndarray:
+        """(n,) the linear predictor without the offset. Least squares is solved without it."""
+        return self._predictor()
+
+    def _predictor(self) -> np.ndarray:
+        return self._by_rows(
+            lambda rows: (
+                self._baseline(rows) + self.weighted(rows) @ self.coefficients / self._roots[rows]
+            )
+        )
+
+    def _baseline(self, rows: slice) -> np.ndarray | float:
+        """What the origin and the absorbed effects take out of the working response."""
+        return self._origin + (0 if self._absorbed is None else self._absorbed.fitted(rows)[:, -1])
+
+    def _target(self, rows: slice) -> np.ndarray:
+        return (self._response[rows] - self._baseline(rows)) * self._roots[rows]
+
+    def _solve(self, weights: np.ndarray, response: np.ndarray) -> None:
+        """One weighted least squares fit."""
+        self._roots = weights if weights.strides == (0,) else np.sqrt(weights)
+        self._response, self._absorbed, self._own_leverage, self._origin = response, None, None, 0.0
         if self._spec.data.intercept and self._spec.outcome.family.linear:
             self._origin = float(response[0])  # So that a large offset costs no digits.
-            response = response - self._origin
 
         def bordered(rows: slice) -> np.ndarray:
-            return np.column_stack([self._design(rows, ones[rows]), response[rows]])
+            shifted = response[rows] - self._origin
+            return np.column_stack([self._design(rows, np.ones(len(shifted))), shifted])
 
-        left, absorbed_squares = response, np.zeros(self._width)
+        absorbed_squares = np.zeros(self._width)
         if self._spec.absorbed is not None:
-            self._absorbed = levels = self._spec.absorbed.effects(bordered, weights)
-            left = response - self._by_rows(lambda rows: levels.fitted(rows)[:, -1])
+            levels = self._spec.absorbed.effects(bordered, np.ascontiguousarray(weights))
+            self._absorbed = levels
             if self._places is None:
                 absorbed_squares = sum_blocks(
                     lambda rows: weights[rows] @ levels.fitted(rows)[:, :-1] ** 2,
                     self._n,
                     self._width,
                 )
-        target = left * self._roots
 
         def products(rows: slice) -> np.ndarray:
-            block = self.weighted(rows)
-            return np.vstack([block.T @ block, target[rows] @ block])
+            block, target = self.weighted(rows), self._target(rows)
+            gram = np.empty((self._width + 1,) * 2)
+            gram[:-1, :-1], gram[-1, -1] = block.T @ block, target @ target
+            gram[-1, :-1] = gram[:-1, -1] = target @ block
+            return gram
 
-        found = sum_blocks(products, self._n, self._width)
-        self._size = float(target @ target) or 1.0
-        # Doubled, so that the factorisation also stands where the fit is exact.
-        gram = np.column_stack([found, np.append(found[-1], 2 * self._size)])
+        gram = sum_blocks(products, self._n, self._width)
+        self._size = float(gram[-1, -1]) or 1.0
+        gram[-1, -1] = 2 * self._size  # So that the factorisation stands where the fit is exact.
         if self._places is None:
             own = gram[:-1, :-1]
             allowed = np.ones(self._width, bool) if self._choose is None else self._choose(own)
             self.used = independent_columns(own, own.diagonal() + absorbed_squares, allowed)
             self._places = np.flatnonzero(self.used)
         solution = Solution(gram, [Block(self._places)])
-        fitted = self._by_rows(lambda rows: self.weighted(rows) @ solution.coefficients)
-        eta = self._origin + (response - left) + fitted / self._roots
-        return Step(solution.coefficients, eta, np.empty(0), solution)
+        self.coefficients, self.root = solution.coefficients, solution.inverse_root
 
 
 def independent_columns(gram: np.ndarray, squares: np.ndarray, allowed: np.ndarray) -> np.ndarray:

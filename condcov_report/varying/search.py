@@ -98,14 +98,14 @@ class Search:
                 return steps
             steps = best
 
-    def best(self, starts: Iterable[np.ndarray], exchanges: bool = True) -> np.ndarray:
+    def best(self, starts: Iterable[np.ndarray]) -> np.ndarray:
         """The best structure that descent finds, from each start and after each exchange.
 
         An exchange leaves one part out and lets the others take over its work. That gets past a
         part which masks a better one, and puts the close rivals on record.
         """
         steps = min(map(self.descend, starts), key=self.score)
-        waiting = self._droppable(steps) if exchanges else []
+        waiting = self._droppable(steps)
         while waiting:
             rival, allowed = steps.copy(), self.allowed.copy()
             part = waiting.pop()

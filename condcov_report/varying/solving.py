@@ -9,6 +9,7 @@ from ..engine.absorb import LevelEffects
 from ..engine.families import BINOMIAL, Outcome
 from ..engine.irls import MAX_STEPS, Step, irls, working_problem
 from ..engine.solver import Block, Solution
+from ..threads import sum_blocks
 from .design import DesignMatrix
 
 
@@ -101,8 +102,13 @@ def dispersion_at(design: DesignMatrix, eta: np.ndarray, df: float) -> float:
     problem, outcome = design.problem, design.problem.outcome
     if is_binary(outcome):
         return 1.0
-    whole = eta if outcome.offset is None else eta + outcome.offset
-    found = outcome.family.dispersion(outcome.y, whole, design.weights, problem.free_rows - df)
+
+    def share(rows: slice) -> float:
+        whole = eta[rows] if outcome.offset is None else eta[rows] + outcome.offset[rows]
+        residual_df = problem.free_rows - df
+        return outcome.family.dispersion(outcome.y[rows], whole, design.weights[rows], residual_df)
+
+    found = sum_blocks(share, len(eta), 1)
     if outcome.family.linear:
         return found
     counts = outcome.y if outcome.trials is None else outcome.y * outcome.trials

@@ -52,18 +52,20 @@ class Unselected:
         choose = partial(_without_rival_bends, expansion) if size.averages else None
         self.regression = Regression(spec, expansion.rows, events, choose)
 
-    def test(self, hypotheses: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    def test(self, hypotheses: list[tuple[np.ndarray, float]], known: bool = False) -> np.ndarray:
         """(len(hypotheses), 3) the statistic, degrees of freedom and p-value of each.
 
         A hypothesis is a mask of the columns that it drops, and the decay of their weights. Those
         columns are made orthonormal, smoothest first, and the weighted sum of the squared effects
         is referred to its law under the robust covariance, by Rao and Scott's approximation.
+        With `known`, that covariance is taken to have no sampling error, which saves a pass.
         """
         fit, found = self.regression, np.full((len(hypotheses), 3), np.nan)
         if np.isnan(fit.errors).any():
             return found
         axes = [self._components(mask & fit.used, decay) for mask, decay in hypotheses]
-        dfs = fit.df(np.concatenate([np.empty((0, len(fit.used))), *axes]))
+        every = np.concatenate([np.empty((0, len(fit.used))), *axes])
+        dfs = np.full(len(every), np.inf) if known else fit.df(every)
         for row, contrasts in enumerate(axes):
             df, dfs = dfs[: len(contrasts)], dfs[len(contrasts) :]
             if len(contrasts):
@@ -71,7 +73,7 @@ class Unselected:
                 total = float(np.sum((contrasts @ fit.coefficients) ** 2))
                 trace, variances = variances.sum(), variances / variances.sum()
                 square = variances @ variances
-                pooled = np.inf if fit.model_based else square / (variances**2 @ (1 / df))
+                pooled = np.inf if np.isinf(df).all() else square / (variances**2 @ (1 / df))
                 test = mixture_test(total / trace, 1.0, square, len(contrasts), pooled)
                 found[row] = test.statistic, test.df, test.p_value
         return found
@@ -100,16 +102,32 @@ class Averages(Unselected):
     @cached_property
     def tests(self) -> np.ndarray:
         """(terms, 3) the test that all of a term's average effects are zero; NaN if untested."""
-        spec, lines = self.spec, self.expansion.part == LINE
-        tested = self.kept[self.kept >= spec.data.intercept]
-        tests = np.full((len(spec.terms), 3), np.nan)
-        tests[tested] = self.test([(self.expansion.of(spec.terms[t]) & lines, 0.0) for t in tested])
-        return tests
+        return self._tests(known=False)
 
     @cached_property
     def adjusted(self) -> np.ndarray:
         """(terms,) their p-values after Holm's correction, which counts screened-out terms too."""
-        return holm(self.tests[:, 2], len(self.spec.terms) - len(self.kept))
+        return self._adjusted(self.tests)
+
+    def established(self, doubted: np.ndarray) -> np.ndarray:
+        """(terms,) which are significant at 1% after that correction, if any `doubted` one is."""
+        # Degrees of freedom take a pass of their own, and they only raise a small p-value.
+        if (self._adjusted(self._tests(known=True))[doubted] < 2 * ESTABLISHED).any():
+            found = self.adjusted < ESTABLISHED
+            if found[doubted].any():
+                return found
+        return np.zeros(len(self.spec.terms), dtype=bool)
+
+    def _tests(self, known: bool) -> np.ndarray:
+        spec, lines = self.spec, self.expansion.part == LINE
+        tested = self.kept[self.kept >= spec.data.intercept]
+        hypotheses = [(self.expansion.of(spec.terms[term]) & lines, 0.0) for term in tested]
+        tests = np.full((len(spec.terms), 3), np.nan)
+        tests[tested] = self.test(hypotheses, known)
+        return tests
+
+    def _adjusted(self, tests: np.ndarray) -> np.ndarray:
+        return holm(tests[:, 2], len(self.spec.terms) - len(self.kept))
 
 
 class Shapes(Unselected):
@@ -152,11 +170,6 @@ def term_tests(averages: Averages, shapes: Shapes) -> np.ndarray:
         tests[searched, :, 2] *= searched.sum()
     tests[:, :, 2] = tests[:, :, 2].clip(max=1.0)
     return tests
-
-
-def established_terms(spec: "Specification", kept: np.ndarray) -> np.ndarray:
-    """(terms,) whose average effects are significant at 1% after Holm's correction."""
-    return Averages(spec, kept).adjusted < ESTABLISHED
 
 
 def holm(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:

@@ -56,9 +56,10 @@ def test_sandwiches_equal_those_of_statsmodels():
     np.testing.assert_allclose(bread @ meat @ bread, cr1)
 
 
-@pytest.mark.parametrize("n", [40, 120])
-def test_cr2_and_its_degrees_of_freedom_follow_their_definition(n):
+@pytest.mark.parametrize(("n", "size"), [(40, None), (120, None), (120, 2), (120, 5)])
+def test_cr2_and_its_degrees_of_freedom_follow_their_definition(n, size):
     X, y, codes = regression(n)
+    codes = np.arange(n) // size if size else codes
     _, e, bread = least_squares(X, y)
     rest, terms = np.eye(n) - X @ bread @ X.T, []
     for g in range(codes.max() + 1):
@@ -120,6 +121,8 @@ def test_whitening_inverts_the_working_correlation():
     for one, full in (found, matrix), (serial, serial.rho ** np.abs(times[:, None] - times)):
         root = one.whiten(np.eye(120))
         np.testing.assert_allclose(root @ full @ root.T, np.eye(120), atol=1e-9)
+        white = one.whiten(X)
+        np.testing.assert_allclose(one.whitened_gram(X.T @ X, X.__getitem__), white.T @ white)
         assert one.log_determinant == pytest.approx(np.linalg.slogdet(full)[1])
 
 

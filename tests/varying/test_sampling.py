@@ -124,7 +124,7 @@ def test_absorbed_levels_remove_a_confounder(table, monkeypatch):
     assert model.predict(table.assign(g=-1)).mean() == pytest.approx(table["y"].mean())
 
     held = fit("y ~ a + b", table, absorb="g").bands()
-    monkeypatch.setattr(design, "HELD_VALUES", 0)
+    monkeypatch.setattr(design, "_HELD_VALUES", 0)
     assert_allclose(fit("y ~ a + b", table, absorb="g").bands()["std_error"], held["std_error"])
     with pytest.raises(ccr.InputError, match="absorb needs the default fit"):
         fit("y ~ a", table, absorb="g", bandwidth="cv")

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...compiled import compiled
-from .bend import MAX_KNOTS, BendBasis
+from .bend import BendBasis
 from .scales import steps
+
+_STRIDES = (16, 8, 4, 2, 1)
+_SEARCHED_KNOTS = 1 + sum(_STRIDES)  # At least a bend's `MAX_KNOTS`.
 
 
 class Columns:
@@ -25,8 +28,8 @@ class Columns:
         slopes: np.ndarray | None = None,
     ) -> None:
         rank = max((bend.functions.shape[1] for bend in bends.values()), default=0)
-        knots = np.full((len(bends), MAX_KNOTS), np.inf)
-        levels, rises = np.zeros((2, len(bends), MAX_KNOTS, rank))
+        knots = np.full((len(bends), _SEARCHED_KNOTS), np.inf)
+        levels, rises = np.zeros((2, len(bends), _SEARCHED_KNOTS, rank))
         for b, (at, functions) in enumerate(bends.values()):
             knots[b, : len(at)], levels[b, : len(at)] = at, functions
             rises[b, : len(at) - 1] = np.diff(functions, axis=0) / np.diff(at)[:, None]
@@ -47,7 +50,7 @@ class Columns:
         A row's place is the number of its cell plus its share of the way through it.
         """
         out = np.empty((len(Z), self.width))
-        _fill(Z, np.ascontiguousarray(places), np.ascontiguousarray(factors), *self._tables, out)
+        _fill(Z, np.ascontiguousarray(places), np.array(factors), *self._tables, out)
         return out
 
 
@@ -71,11 +74,12 @@ def _fill(
         share = places[i] - cell
         for c in range(len(sources)):
             out[i, c] = factor * Z[i, sources[c]] * (table[cell, c] + share * slopes[cell, c])
-        for b in range(len(bent)):
-            x, count = Z[i, bent[b]], 0
-            for k in range(1, knots.shape[1]):  # Counting has no branch to mispredict.
-                count += knots[b, k] <= x
-            knot, first = np.uintp(count), np.uintp(len(sources) + b * rank)
+    for b in range(len(bent)):
+        source, first = bent[b], np.uintp(len(sources) + b * rank)
+        for i in range(len(Z)):
+            x, factor, knot = Z[i, source], factors[i], np.uintp(0)
+            for stride in _STRIDES:  # A binary search that has no branch to mispredict.
+                knot += np.uintp(stride) * np.uintp(knots[b, knot + np.uintp(stride)] <= x)
             beyond = max(x - knots[b, knot], 0.0)
             for r in range(rank):
                 value = levels[b, knot, r] + beyond * rises[b, knot, r]

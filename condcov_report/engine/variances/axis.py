@@ -48,8 +48,9 @@ def evenly_spaced(values: np.ndarray) -> bool:
     """Whether numbers are distinct and lie on a grid with few gaps, as the times of a series do."""
     if len(values) < 3 or len(np.unique(values[:_FIRST_LOOK])) < len(values[:_FIRST_LOOK]):
         return False
-    apart = np.diff(np.sort(values))
-    step = np.median(apart)
+    ordered = np.sort(values)
+    apart = np.subtract(ordered[1:], ordered[:-1], out=ordered[:-1])
+    step = np.median(apart, overwrite_input=True)
     if not apart.min() > (1 - _SLACK) * step:
         return False
     return bool(np.mean(apart < (1 + _SLACK) * step) >= _LEAST_REGULAR)

@@ -19,6 +19,8 @@ from .rows import Rows, group_sums, whole
 # find than the fit did. Each row's leverage is still allowed for.
 _FEW_CLUSTERS = 1000
 _MOST_VALUES = 2**24
+# Below this leverage, at most 30 terms of a series are quicker than an eigendecomposition.
+_SERIES_LEVERAGE, _SERIES_TOLERANCE = 0.4, 1e-12
 _LEAST_PIECE = 5  # Clusters. In fewer, what varies between clusters is hardly determined.
 
 
@@ -83,8 +85,8 @@ class Clustered(Variance):
             return super().covariance(design, residuals, bread)
         root, rows = rooted(design, bread)
         Z = whole(rows, self.n)
-        adjusted = self._unshrunk(Z, residuals[:, None])
-        sums = group_sums(Z * adjusted, self.codes, self.n_units) @ root.T
+        adjusted = self._leverage_adjusted(Z, residuals[:, None])[:, 0]
+        sums = group_sums(Z, self.codes, self.n_units, adjusted) @ root.T
         return sums.T @ sums
 
     def contrast_df(self, design: Rows, bread: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
@@ -94,11 +96,11 @@ class Clustered(Variance):
         root, rows = rooted(design, bread)
         Z, directions = whole(rows, self.n), (contrasts @ root).T
         moments = []
-        for a in self._unshrunk(Z, Z @ directions).T:
+        for a in self._leverage_adjusted(Z, Z @ directions).T:
             # The clusters' terms have the covariance diag(own) − shared sharedᵀ.
             own = group_sums(a * a, self.codes, self.n_units)
-            shared = group_sums(Z * a[:, None], self.codes, self.n_units)
-            lost = np.sum(shared**2, axis=1)
+            shared = group_sums(Z, self.codes, self.n_units, a)
+            lost = np.einsum("ij,ij->i", shared, shared)
             square = own @ own - 2 * own @ lost + np.sum((shared.T @ shared) ** 2)
             moments.append((np.sum(own - lost) ** 2, square))
         return self.bounded_df(*np.reshape(moments, (-1, 2)).T)
@@ -110,18 +112,12 @@ class Clustered(Variance):
     def _few(self, k: int) -> bool:
         return self.n_units <= _FEW_CLUSTERS and self.n * k <= _MOST_VALUES
 
-    def _unshrunk(self, Z: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _leverage_adjusted(self, Z: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Each cluster's `values` times (I − H)^(−1/2), for its block H of the hat matrix ZZᵀ."""
         result = values.astype(float)
         for size in np.unique(self.sizes):
             at = self._by_cluster[self._starts[self.sizes == size, None] + np.arange(size)]
-            block, turned = Z[at], Z[at].swapaxes(1, 2)
-            tall = size > Z.shape[1]
-            leverage, axes = np.linalg.eigh(turned @ block if tall else block @ turned)
-            gain = 1 / np.sqrt(1 - leverage.clip(0, MOST_LEVERAGE)) - 1
-            if tall:
-                axes, gain = block @ axes, gain / leverage.clip(min=1e-12)
-            result[at] += axes @ (gain[:, :, None] * (axes.swapaxes(1, 2) @ values[at]))
+            result[at] = _inverse_root_times(Z[at], values[at])
         return result
 
     @cached_property
@@ -174,6 +170,25 @@ class Clustered(Variance):
         piece = (rng.permutation(self.n_units) // each)[self.codes]
         found = (np.flatnonzero(piece == j) for j in range(min(count, self.n_units // each)))
         return [Resample(rows, self.take(rows)) for rows in found]
+
+
+def _inverse_root_times(Z: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(I − ZZᵀ)^(−1/2) values, for stacks (clusters, size, k) and (clusters, size, q)."""
+    tall = Z.shape[1] > Z.shape[2]
+    hat = Z.mT @ Z if tall else Z @ Z.mT
+    largest = np.sqrt(np.einsum("gij,gij->g", hat, hat).max())  # No eigenvalue exceeds it.
+    if values.shape[2] == 1 and largest < _SERIES_LEVERAGE:
+        # The binomial series: v + Hv/2 + 3H²v/8 + …
+        term = summed = (Z.mT @ values if tall else hat @ values) / 2
+        for j in range(2, 2 + int(np.log(_SERIES_TOLERANCE) / np.log(max(largest, 1e-300)))):
+            term = (1 - 0.5 / j) * (hat @ term)
+            summed = summed + term
+        return values + (Z @ summed if tall else summed)
+    leverage, axes = np.linalg.eigh(hat)
+    gain = 1 / np.sqrt(1 - leverage.clip(0, MOST_LEVERAGE)) - 1
+    if tall:
+        axes, gain = Z @ axes, gain / leverage.clip(min=1e-12)
+    return values + axes @ (gain[:, :, None] * (axes.mT @ values))
 
 
 def level_codes(column: pd.Series) -> np.ndarray:

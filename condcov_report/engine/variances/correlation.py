@@ -1,12 +1,18 @@
 """Working correlations, and the transforms that whiten rows by them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
 from scipy.optimize import minimize_scalar
 
+from ...threads import sum_blocks
 from .rows import group_sums
+
+# From a slice of the rows, or their positions, to those rows' (rows, k) values.
+Reader = Callable[[Any], np.ndarray]
 
 _MOST_CORRELATION = 0.98  # Nearer to 1, whitening would erase the levels altogether.
 _RESTRICTED_ROWS = 5000  # In a longer series the fit absorbs too little to bias the estimate.
@@ -23,6 +29,10 @@ class WorkingCorrelation:
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """Unweighted (n,) or (n, k) values, times an inverse root of the correlation matrix."""
         return values
+
+    def whitened_gram(self, plain: np.ndarray, values: Reader) -> np.ndarray:
+        """The Gram matrix of the whitened values, given the `plain` one of those as they are."""
+        return plain
 
     @property
     def log_determinant(self) -> float:
@@ -56,6 +66,11 @@ class Exchangeable(WorkingCorrelation):
         white /= np.sqrt(1 - self.rho)
         return white
 
+    def whitened_gram(self, plain: np.ndarray, values: Reader) -> np.ndarray:
+        sums = group_sums(values, self.codes, len(self.sizes), self.repeats)
+        sums *= np.sqrt(self.rho / (1 + (self.sizes - 1) * self.rho))[:, None]
+        return (plain - sums.T @ sums) / (1 - self.rho)
+
     @property
     def log_determinant(self) -> float:
         others = self.sizes - 1
@@ -74,6 +89,15 @@ class Autoregressive(WorkingCorrelation):
     def whiten(self, values: np.ndarray) -> np.ndarray:
         carried = self.rho**self.gaps
         return ((values.T - carried * values[self.previous].T) / np.sqrt(1 - carried**2)).T
+
+    def whitened_gram(self, plain: np.ndarray, values: Reader) -> np.ndarray:
+        def gram(rows: slice) -> np.ndarray:
+            carried = self.rho ** self.gaps[rows, None]
+            white = values(rows) - carried * values(self.previous[rows])
+            white /= np.sqrt(1 - carried**2)
+            return white.T @ white
+
+        return sum_blocks(gram, len(self.gaps), len(plain))
 
     @property
     def log_determinant(self) -> float:

@@ -168,11 +168,13 @@ class LongRun(Variance):
     def contrast_df(self, design: Rows, bread: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
         """Satterthwaite's: a contrast that a short stretch decides has few degrees of freedom."""
         root, rows = rooted(design, bread)
-        grams, waves, found = self._batch_grams(rows), self._waves, []
-        for direction in contrasts @ root:
-            shared = grams @ direction
-            terms = (waves * (shared @ direction)) @ waves.T
-            terms -= (waves @ shared) @ (waves @ shared).T
+        directions, waves, found = contrasts @ root, self._waves, []
+        own = group_sums(
+            lambda at: (rows(at) @ directions.T) ** 2, self._batch, self.cosines.batches
+        )
+        shared = np.tensordot(directions, np.tensordot(waves, self._batch_grams(rows), 1), (1, 2))
+        for each, fitted in zip(own.T, shared, strict=True):
+            terms = (waves * each) @ waves.T - fitted @ fitted.T
             square = np.sum(terms**2)
             found.append(terms.trace() ** 2 / square if square > 0 else self.df)
         return np.clip(found, 1, self.df)

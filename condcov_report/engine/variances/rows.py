@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csc_array
 
+from ...compiled import compiled
 from ...data.moments import column_means, squares
 from ...smoothing.scales import sort_values
 from ...threads import blocks
@@ -13,7 +13,6 @@ from ...threads import blocks
 Rows = np.ndarray | Callable[[slice], np.ndarray]
 
 _ODD_PART = 1e-6
-_LEAST_BLOCK = 8192  # Rows. Smaller blocks spend their time on setting up the sparse product.
 
 
 def reader(values: Rows) -> Callable[[slice], np.ndarray]:
@@ -31,32 +30,32 @@ def whole(values: Rows, n: int) -> np.ndarray:
     """All n rows as one array."""
     if not callable(values):
         return values.reshape(n, -1)
-    return np.vstack([values(rows) for rows in blocks(slice(0, n), width(values))])
+    held = np.empty((n, width(values)))
+    for rows in blocks(slice(0, n), held.shape[1]):
+        held[rows] = values(rows)
+    return held
 
 
 def group_sums(
     values: Rows, codes: np.ndarray, n_groups: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """(n_groups, k) the weighted sum of the rows that have each code."""
-    n = len(codes)
-    if not callable(values):
-        if values.ndim == 1:
-            return np.bincount(codes, values if weights is None else values * weights, n_groups)
-        return _indicators(codes, n_groups, weights) @ values
-    sums = np.zeros((n_groups, width(values)))
-    # Each chunk's product writes all the groups' sums, so it should hold at least as many rows.
-    step = max(_LEAST_BLOCK, n_groups)
-    for start in range(0, n, step):
-        rows = slice(start, min(start + step, n))
-        chunk = np.vstack([values(part) for part in blocks(rows, sums.shape[1])])
-        sums += group_sums(chunk, codes[rows], n_groups, None if weights is None else weights[rows])
+    """(n_groups, k) the weighted sum of the rows that have each code, from 0 to n_groups − 1."""
+    if not callable(values) and values.ndim == 1:
+        return np.bincount(codes, values if weights is None else values * weights, n_groups)
+    read, sums = reader(values), np.zeros((n_groups, width(values)))
+    for rows in blocks(slice(0, len(codes)), sums.shape[1]):
+        block = np.require(read(rows), float, "CW")
+        factors = np.ones(len(block)) if weights is None else weights[rows].astype(float)
+        _add_rows(block, codes[rows].astype(np.uintp), factors, sums)
     return sums
 
 
-def _indicators(codes: np.ndarray, n_groups: int, weights: np.ndarray | None) -> csc_array:
-    n = len(codes)
-    entries = np.ones(n) if weights is None else weights
-    return csc_array((entries, codes, np.arange(n + 1)), shape=(n_groups, n))
+@compiled()
+def _add_rows(block: np.ndarray, codes: np.ndarray, factors: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(block)):
+        code, factor = codes[i], factors[i]
+        for j in range(block.shape[1]):
+            sums[code, j] += factor * block[i, j]
 
 
 def content_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
