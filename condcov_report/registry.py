@@ -1,7 +1,7 @@
 """Every estimator and kind of result, named once, with what the other layers do with it.
 
-Entries hold only strings, so that a module is imported when it is first used. A place is written
-"module:name", with the module relative to this package.
+Registrations hold only strings, so that a module is imported when it is first used. A place is
+written "module:name", with the module relative to this package.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     """One class of results.
 
     Attributes
@@ -21,7 +21,8 @@ class Entry:
     result_name : its default name in the JSON and the .rds
     estimator : whether users fit it, so that it is a public name and a choice in analysis files
     method : the method's name within a sentence
-    sections : the modules of `reporting.sections` whose `build` serves it, in order
+    sections : the modules of `reporting.sections` whose `build` serves it, in order. The default
+        shows its tables as they are.
     figures : each kind of figure and its function in `plotting`. The first is the default.
     method_text : the function that writes its full methods
     probe : the function from a fitted model to the `Probe` that the rate diagnostics follow
@@ -34,7 +35,7 @@ class Entry:
     result_name: str
     estimator: bool = False
     method: str = ""
-    sections: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ("plain",)
     figures: Mapping[str, str] = field(default_factory=dict)
     method_text: str | None = None
     probe: str | None = None
@@ -52,8 +53,8 @@ _COVARIANCE = {"covariance": "plotting.covariance:matrix", **_figures("covarianc
 _CURVES = _figures("covariance", "curves")
 
 
-def _forward(name: str, module: str, result_name: str) -> Entry:
-    return Entry(
+def _forward(name: str, module: str, result_name: str) -> Registration:
+    return Registration(
         name,
         module,
         result_name,
@@ -70,8 +71,8 @@ def _forward(name: str, module: str, result_name: str) -> Entry:
 
 def _moment_method(
     name: str, module: str, method: str, matrix: str, probe: str = "MomentProbe"
-) -> Entry:
-    return Entry(
+) -> Registration:
+    return Registration(
         name,
         f"reduction.classical.{module}",
         name.lower(),
@@ -88,7 +89,7 @@ def _moment_method(
 _ENTRIES = (
     _forward("DirectionRegressor", "forward.regressor", "directions"),
     _forward("DirectionClassifier", "forward.classifier", "class_directions"),
-    Entry(
+    Registration(
         "ConditionalCovariance",
         "covariance.estimator",
         "conditional_covariance",
@@ -99,7 +100,7 @@ _ENTRIES = (
         probe="diagnostics.probes.kernel:CovarianceProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
-    Entry(
+    Registration(
         "KernelSIR",
         "reduction.kernel_sir",
         "kernel_sir",
@@ -121,7 +122,7 @@ _ENTRIES = (
         probe="diagnostics.probes.kernel:DirectionsProbe",
         r_comparison="rbridge.ire:comparisons",
     ),
-    Entry(
+    Registration(
         "SparseSIR",
         "reduction.sparse.estimator",
         "sparse_sir",
@@ -131,7 +132,7 @@ _ENTRIES = (
         figures=_DIRECTIONS | _figures("sparse", "stability", "path") | _CURVES,
         probe="diagnostics.probes.kernel:SparseProbe",
     ),
-    Entry(
+    Registration(
         "TimeSeriesSIR",
         "reduction.series.estimator",
         "time_series_sir",
@@ -147,7 +148,7 @@ _ENTRIES = (
         probe="diagnostics.probes.kernel:SeriesProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
-    Entry(
+    Registration(
         "VaryingCoefficientRegressor",
         "varying.estimator",
         "varying_coefficients",
@@ -159,22 +160,22 @@ _ENTRIES = (
         probe="diagnostics.probes.varying:VaryingProbe",
         r_comparison="rbridge.varying:comparisons",
     ),
-    Entry("Choices", "analysis.plan", "choices", sections=("choices",)),
-    Entry(
+    Registration("Choices", "analysis.plan", "choices", sections=("choices",)),
+    Registration(
         "ConvergenceDiagnostics",
         "diagnostics.convergence",
         "convergence_diagnostics",
         sections=("diagnostics",),
         figures=_figures("rates", "rate", "sensitivity", "decay"),
     ),
-    Entry(
+    Registration(
         "RateStudy",
         "diagnostics.simulation.study",
         "rate_study",
         sections=("rates",),
         figures=_figures("rates", "errors", "selection"),
     ),
-    Entry("RCheck", "rbridge.comparison", "rcheck", sections=("rcheck",)),
+    Registration("RCheck", "rbridge.comparison", "rcheck", sections=("rcheck",)),
 )
 
 ENTRIES = {entry.name: entry for entry in _ENTRIES}
@@ -204,11 +205,11 @@ def load(place: str) -> Any:
     return getattr(module, name) if name else module
 
 
-def _own_entry(cls: type) -> Entry | None:
+def _own_entry(cls: type) -> Registration | None:
     return ENTRIES.get(cls.__name__) if cls.__module__.startswith(f"{__package__}.") else None
 
 
-def entry_of(result: object) -> Entry | None:
+def entry_of(result: object) -> Registration | None:
     """The entry of a result's class or, for a user's subclass, of its nearest ancestor."""
     return next(filter(None, map(_own_entry, type(result).__mro__)), None)
 

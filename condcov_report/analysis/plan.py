@@ -12,6 +12,7 @@ from ..base import Estimator
 from ..data import ModelData, from_formula
 from ..data.columns import backticked
 from ..diagnostics.subjects import Subject, find_subject
+from ..engine.variances import variance_roles
 from ..errors import InputError, suggestion
 from ..registry import ESTIMATORS, PUBLIC, load
 from ..threads import serial_blas
@@ -21,7 +22,7 @@ from .spec import MODEL_KEYS, Model
 
 # The options that name columns about the sampling. No model of the analysis takes one for a
 # predictor unasked, not even a model without that option.
-_SAMPLING = ("cluster", "time", "sampling_weights", "absorb")
+_SAMPLING = (*variance_roles(), "absorb")
 
 
 class PlannedFit(NamedTuple):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..engine.variances import variance_roles
 from .estimator import TakesWeights
-from .options import Number, check_option, declares_options
+from .options import Class, Number, check_option, declares_options
 
 
 def check_column(option: str, value: object) -> None:
@@ -35,7 +36,17 @@ class ClusterOptions(TakesWeights):
         return super().roles() | {role: key for role, key in named.items() if key is not None}
 
 
+def with_variance_options(cls: Class) -> Class:
+    """Give the class an option for each registered variance's column, unless it has one."""
+    for role in variance_roles():
+        if not hasattr(cls, role):
+            cls.__annotations__[role] = str | int | None
+            setattr(cls, role, None)
+    return cls
+
+
 @declares_options
+@with_variance_options
 class SamplingOptions(ClusterOptions):
     """
     Parameters
@@ -51,7 +62,9 @@ class SamplingOptions(ClusterOptions):
 
     def check_options(self) -> None:
         super().check_options()
-        check_column("time", self.time)
+        for role in variance_roles():
+            check_column(role, getattr(self, role))
 
     def roles(self) -> dict[str, str | int]:
-        return super().roles() | ({} if self.time is None else {"time": self.time})
+        named = {role: getattr(self, role) for role in variance_roles()}
+        return super().roles() | {role: key for role, key in named.items() if key is not None}

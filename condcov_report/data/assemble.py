@@ -19,8 +19,9 @@ from .reticulate import formula_text, with_missing
 # Each column that is no predictor, by name or position: {"index": "age"}.
 RoleNames = Mapping[str, str | int]
 
-# A column in one of these roles says how rows were sampled, and may be a predictor as well.
-_SAMPLING_ROLES = ("cluster", "time", "sampling_weights")
+# The model allows for a column in one of these roles. Any other role says how the rows were
+# sampled, and its column may be a predictor as well.
+_MODELLED_ROLES = ("index", "groups", "absorb")
 _COPY_BELOW = 2**20  # Smaller arrays are copied, which frees the caller to change them.
 _EXTREME = 1e70  # Standard errors need fourth powers.
 
@@ -143,7 +144,7 @@ def _design_of(
     implied = [part.name for part in variables_of(parsed.terms) if part.name in parsed.implied]
     left_out = _unusable(frame, implied) if implied else {}
     # The response is not its own predictor, and the model allows for the index and the like itself.
-    barred = {name for role, name in roles.items() if role not in _SAMPLING_ROLES}
+    barred = {name for role, name in roles.items() if role.startswith(_MODELLED_ROLES)}
     terms: list[Term] = []
     margins: list[Term] = []
     for term in parsed.terms:

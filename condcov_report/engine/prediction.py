@@ -27,7 +27,7 @@ class Noise:
     scales, spread : the rank scales of the linear predictor and of the other columns, and the
         coefficients of the spread on a parabola in each.
     standardised, counts : the sorted residuals over their spread, and the weight of each.
-    excess : α, where a count's variance is μ + αμ².
+    excess : α, where a count's variance is μ + αμ². For other families, the dispersion.
     """
 
     family: Family
@@ -44,7 +44,9 @@ class Noise:
         family, tail = self.family, (1 - level) / 2
         mean = family.mean(eta)
         if not family.linear:
-            variance = family.variance(mean) + mean**2 * (self.excess + std_error**2)
+            own = family.variance(mean)
+            own = own + self.excess * mean**2 if family.discrete else self.excess * own
+            variance = own + (family.slope(mean) * std_error) ** 2
             return family.quantile(tail, mean, variance), family.quantile(1 - tail, mean, variance)
         size = np.hypot(_spreads(self.scales, self.spread, [eta, *along]), std_error)
         # The ranks that a further residual would have among these, as in conformal prediction.
@@ -71,7 +73,9 @@ def noise_of(
     residuals = (outcome.y - mean) / np.sqrt(spare)
     if not family.linear:
         pearson = family.pearson(outcome.y, eta) / spare
-        excess = max(float(weights @ (pearson - 1) / (weights @ mean)), 0.0)
+        excess = float(np.average(pearson, weights=weights))
+        if family.discrete:
+            excess = max((excess - 1) / float(np.average(mean, weights=weights)), 0.0)
         return Noise(family, [], none, none, none, excess)
 
     columns, room = [eta, *along], int(weights.sum() / (2 * _ROWS_A_SPREAD_COLUMN))

@@ -73,7 +73,7 @@ def change(
     """For each linear predictor, the mean at two points, and its change with an interval."""
     link = solution.link
     means, errors = link.mean(points, offset), link.errors(points)
-    spread = errors * link.family.variance(means)[:, :, None]
+    spread = errors * link.family.slope(means)[:, :, None]
     std_error = np.linalg.norm(spread[:, 1] - spread[:, 0], axis=1)
     wald = wald_table(means[:, 1] - means[:, 0], std_error, conf_level, link.fitted.variance.df)
     del wald["p_value"]  # The direction was chosen to make this change large.

@@ -182,6 +182,5 @@ def residuals(model: Any) -> list[Panel]:
     labels = {
         "gaussian": (f"Fitted {marks.shorten(response.name)}", "Residual"),
         "binomial": ("Fitted probability", "Observed less fitted"),
-        "poisson": ("Fitted count", "Pearson residual"),
-    }
-    return [residual_plots.against_fitted(response.fitted, left, *labels[response.family]), *panels]
+    }.get(response.family, (f"Fitted {response.mean_name}", "Pearson residual"))
+    return [residual_plots.against_fitted(response.fitted, left, *labels), *panels]

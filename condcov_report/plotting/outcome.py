@@ -16,14 +16,13 @@ class Response:
         self.classes = self.family == "multinomial"
         self.outcome = None if self.classes else outcome_of(model.data_, self.family)
         self.is_probability = self.family in ("binomial", "multinomial")
+        self.mean_name = self.outcome.family.mean_name if self.outcome else "probability"
         self.has_offset = self.outcome is not None and self.outcome.offset is not None
 
     def mean(self, show: Callable[[str], str], level: str | None = None) -> str:
         """What the link gives, as a noun without its article. `show` sets a user's name."""
         if not self.is_probability:
-            return (
-                f"{'mean' if self.family == 'gaussian' else 'expected count'} of {show(self.name)}"
-            )
+            return f"{self.mean_name} of {show(self.name)}"
         if self.outcome is not None and self.outcome.labels:
             level = self.outcome.labels[1]
         if level is not None:
@@ -49,10 +48,11 @@ class Response:
 
     @property
     def residuals(self) -> np.ndarray:
-        """On the mean's scale. Those of counts are Pearson's, as their spread follows the mean."""
-        if self.family != "poisson":
+        """On the mean's scale for probabilities, and otherwise Pearson's."""
+        if self.outcome is None or self.is_probability:
             return self.model.residuals_
-        return self.model.residuals_ / np.sqrt(self.fitted.clip(min=np.finfo(float).tiny))
+        variance = self.outcome.family.variance(self.fitted)
+        return self.model.residuals_ / np.sqrt(variance.clip(min=np.finfo(float).tiny))
 
 
 def standard_scores(model: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from ..base import Estimator
 from ..data.columns import as_frame
 from ..errors import InputError
 from ..registry import entry_of, load
-from .comparison import Comparison, NotComparableError, RCheck, run_comparisons
+from .comparison import NotComparableError, RCall, RCheck, run_comparisons
 from .session import LiveR
 
 
@@ -45,7 +45,7 @@ def compare_with_r(model: Any, X: Any = None, y: Any = None) -> RCheck:
         raise InputError(f"This {label} cannot be compared with R: {reason}") from None
 
 
-def _comparer(model: Any) -> Callable[[Any], Iterator[Comparison]]:
+def _comparer(model: Any) -> Callable[[Any], Iterator[RCall]]:
     entry = entry_of(model)
     if entry is None or entry.r_comparison is None:
         raise InputError(
@@ -54,7 +54,7 @@ def _comparer(model: Any) -> Callable[[Any], Iterator[Comparison]]:
     return load(entry.r_comparison)
 
 
-def comparisons_of(model: Estimator) -> Iterator[Comparison]:
+def comparisons_of(model: Estimator) -> Iterator[RCall]:
     data = model.data_
     data.check_unchanged()
     # Values far from zero hold fewer digits of their spread, and neither side can make up for it.

@@ -22,7 +22,7 @@ class NotComparableError(Exception):
     """R answered, but on these data its answer is not the same quantity."""
 
 
-class Source(Protocol):
+class RBackend(Protocol):
     """Where R's answers come from: R itself, or a recording of it."""
 
     def version(self, package: str) -> str: ...
@@ -38,7 +38,7 @@ class Quantity(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class RCall:
     """One call of a routine in `reference.R`, and the quantities that it checks."""
 
     package: str
@@ -77,7 +77,7 @@ def subsample(data: ModelData, most: int) -> tuple[ModelData, str]:
     return data.take(rows), f"Both sides were fitted to a random {most:,} of the {data.n:,} rows."
 
 
-def refitted(model: Any, data: ModelData) -> Any:
+def fit_quietly(model: Any, data: ModelData) -> Any:
     """A fit made for the comparison alone, whose warnings are no news to the user."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
@@ -128,7 +128,7 @@ class RCheck:
         counts = self.table["verdict"].value_counts().rename({AGREES: "agree", DIFFERS: "differ"})
         against = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-        lines = [f"Comparison with {against or 'R'}: {tally}"]
+        lines = [f"RCall with {against or 'R'}: {tally}"]
         single = self.table["model"].nunique() == 1
         shown = self.table if single else self.table[self.table["verdict"] == DIFFERS]
         if len(shown):
@@ -140,7 +140,7 @@ class RCheck:
 
 
 def run_comparisons(
-    comparisons: Iterable[tuple[str, Comparison]], source: Source, leave_out: Sequence[str] = ()
+    comparisons: Iterable[tuple[str, RCall]], source: RBackend, leave_out: Sequence[str] = ()
 ) -> RCheck:
     """Run comparisons, each with its model's label. The packages in `leave_out` are not called."""
     rows, versions, problems = [], {}, []
@@ -168,7 +168,7 @@ def run_comparisons(
     )
 
 
-def _judge(quantity: Quantity, output: Output, one: Comparison) -> tuple[float, str, str]:
+def _judge(quantity: Quantity, output: Output, one: RCall) -> tuple[float, str, str]:
     try:
         difference = quantity.difference(output)
     except NotComparableError as reason:

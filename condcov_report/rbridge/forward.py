@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import subspace_angles
 
-from .comparison import Comparison, NotComparableError, Quantity, subsample
+from .comparison import NotComparableError, Quantity, RCall, subsample
 from .session import Output
 from .sliced import DIRECTIONS, most_rows
 
@@ -17,7 +17,7 @@ _INDEX_ROWS = 500  # npindexbw's time grows with the square of the rows, and is 
 _MOST_COLUMNS = 30
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     whole, d = model.data_, model.n_components_
     used = np.flatnonzero(model.support_[whole.kept])
     if not d:
@@ -59,4 +59,4 @@ def comparisons(model: Any) -> Iterator[Comparison]:
         "R was given no offset." * ("offset" in data.roles),
     ]
     quantity, note = Quantity(name, function, sine, exact=False), " ".join(filter(None, notes))
-    yield Comparison(package, routine, {"x": x} | arguments, [quantity], data.n, note)
+    yield RCall(package, routine, {"x": x} | arguments, [quantity], data.n, note)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg import subspace_angles
 from sklearn.base import clone
 
-from .comparison import Comparison, NotComparableError, Quantity, refitted, relative, subsample
+from .comparison import NotComparableError, Quantity, RCall, fit_quietly, relative, subsample
 from .session import Output
 from .sliced import numbered_terms, repeated_rows
 
@@ -22,21 +22,23 @@ _NOTE = (
 )
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     data, sampled = subsample(model.data_, _MOST_ROWS)
     data, repeated = repeated_rows(data, _MOST_ROWS)
     notes = [sampled, repeated, _NOTE]
     if data.p > _MOST_COLUMNS:
         data = data.without(dict.fromkeys(range(_MOST_COLUMNS, data.p), "R would take too long"))
         notes.append(f"Both sides were fitted to the first {_MOST_COLUMNS} columns.")
-    fit = model if data is model.data_ else refitted(clone(model).set_params(n_components=0), data)
+    fit = (
+        model if data is model.data_ else fit_quietly(clone(model).set_params(n_components=0), data)
+    )
     # dr fits one direction or more, and fewer than the most that there can be.
     most = min(fit.data_.p - 1, fit.n_slices_ - 2, _MOST_DIRECTIONS)
     if most < 1 or data.y.ndim > 1:
         raise NotComparableError("dr's IRE needs one response, two predictors and three slices.")
     d = int(np.clip(model.n_components_, 1, most))
     if fit.n_components_ != d:
-        fit = refitted(clone(model).set_params(n_components=d), data)
+        fit = fit_quietly(clone(model).set_params(n_components=d), data)
     if model.n_components_ != d:
         notes.append(f"Both sides were fitted with n_components={d}.")
     data = fit.data_
@@ -70,7 +72,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     arguments = {"x": data.X, "y": data.y, "n_slices": fit.n_slices_asked_, "terms": terms}
     arguments |= {"d": d, "steps": fit.n_steps}
     note = " ".join(filter(None, notes))
-    yield Comparison("dr", "dr_ire", arguments, quantities, data.n, note, _TOLERANCE)
+    yield RCall("dr", "dr_ire", arguments, quantities, data.n, note, _TOLERANCE)
 
 
 def _difference(ours: pd.DataFrame, theirs: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from ..reduction.base import Reduction
 from ..smoothing.kernels import get_kernel
 from ..smoothing.scales import mid_ranks, sort_values
 from ..smoothing.smoother import Smoother
-from .comparison import Comparison, NotComparableError, Quantity, refitted, relative, subsample
+from .comparison import NotComparableError, Quantity, RCall, fit_quietly, relative, subsample
 from .session import Output
 from .sliced import beside_sir, spectrum_quantities
 
@@ -25,7 +25,7 @@ _CURVES = 20  # As in reference.R.
 _SMOOTHING = ("method", "kernel", "kernel_order", "bandwidth", "response_scale", "density_floor")
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     fit, note = _comparable(model)
     yield _estimate(fit, note)
     if fit.n_groups_ is None and fit.bandwidth == "cv":
@@ -46,10 +46,10 @@ def _comparable(model: Any) -> tuple[Any, str]:
     if not (notes or sampled):
         return model, ""
     options = {name: getattr(model, name) for name in (*_SMOOTHING, "smoothness")}
-    return refitted(ConditionalCovariance(**options), data), " ".join([*notes, sampled]).strip()
+    return fit_quietly(ConditionalCovariance(**options), data), " ".join([*notes, sampled]).strip()
 
 
-def _estimate(fit: Any, note: str) -> Comparison:
+def _estimate(fit: Any, note: str) -> RCall:
     data, smoother, grouped = fit.data_, fit.smoother_, fit.n_groups_ is not None
     curves = fit.inverse_regression(_POINTS)
     values = curves.index.to_numpy() if data.levels is None else np.unique(data.y)
@@ -92,10 +92,10 @@ def _estimate(fit: Any, note: str) -> Comparison:
         quantities.append(Quantity("Inverse regression curves", "npreg", inverse_regression))
     if directions:
         quantities += spectrum_quantities(fit, "npksum")
-    return Comparison("np", "np_covariance", arguments, quantities, data.n, note)
+    return RCall("np", "np_covariance", arguments, quantities, data.n, note)
 
 
-def _cross_validation(fit: Any) -> Iterator[Comparison]:
+def _cross_validation(fit: Any) -> Iterator[RCall]:
     column = int(fit.explained()["share"].argmax())
     # The search pools tied rows, and many rows, into cells. On these it has no need to.
     distinct = np.unique(fit.data_.y, return_index=True)[1]
@@ -109,7 +109,7 @@ def _cross_validation(fit: Any) -> Iterator[Comparison]:
     )
     arguments = {"x": x[:, 0], "y": y, "regtype": "ll" if linear else "lc"}
     quantity = Quantity("Cross-validation objective", "npregbw", partial(_objective, x, y, linear))
-    yield Comparison("np", "np_cross_validation", arguments, [quantity], data.n, note)
+    yield RCall("np", "np_cross_validation", arguments, [quantity], data.n, note)
 
 
 def _objective(x: np.ndarray, y: np.ndarray, linear: bool, r: Output) -> float:

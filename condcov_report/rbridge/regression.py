@@ -17,7 +17,7 @@ from ..engine.variances import Clustered
 from ..engine.variances.base import MOST_LEVERAGE
 from ..varying.estimator import VaryingCoefficientRegressor
 from ..varying.inputs import INTERCEPT, column_names
-from .comparison import Comparison, NotComparableError, Quantity, refitted, relative, subsample
+from .comparison import NotComparableError, Quantity, RCall, fit_quietly, relative, subsample
 from .session import Output
 
 MOST_ROWS, MOST_LEVELS = 20_000, 300  # R's design is dense, with a column for each level.
@@ -25,7 +25,7 @@ _CONSTANT = "Both sides fitted the model with every term that was kept as a cons
 _DEFAULT_FIT = {"bandwidth": "auto", "degree": 1, "criterion": "refit", "bends": False}
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     data, sampled = _rows_for_r(model)
     structure = {INTERCEPT: "constant"} if data.intercept else {}
     structure |= {
@@ -34,7 +34,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     options = {"structure": structure, "focus": None, "family": model.family_, **_DEFAULT_FIT}
     ours = model
     if sampled or model.structure != structure or model.bends_ or model.settings_.textbook:
-        ours = refitted(clone(model).set_params(**options), data)
+        ours = fit_quietly(clone(model).set_params(**options), data)
     spec, names = ours.specification_, np.array(column_names(ours.data_), dtype=object)
     variance, outcome, data = spec.variance, spec.outcome, spec.data
     if variance.repeats is not None and (variance.repeats % 1).any():
@@ -84,7 +84,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     if variance.role != "time":  # R's long-run variances are other estimators.
         quantities.append(Quantity("Constant model's standard errors", function, std_errors))
     note = f"{_CONSTANT} {sampled}".strip()
-    yield Comparison(package, f"{package}_regression", arguments, quantities, data.n, note)
+    yield RCall(package, f"{package}_regression", arguments, quantities, data.n, note)
 
 
 def _counterpart(fit: Any) -> tuple[str, str, str]:

@@ -14,10 +14,10 @@ from ..reduction.classical.sliced import SAVE
 from ..reduction.moments.chi_square import most_exact_rows
 from ..reduction.moments.slicing import default_slice_count
 from .comparison import (
-    Comparison,
     Quantity,
+    RCall,
     direction_difference,
-    refitted,
+    fit_quietly,
     relative,
     subsample,
 )
@@ -50,7 +50,7 @@ _DIMENSION = {
 _TERMS = {"sir": {"p_value_normal": 1}, "save": {"p_value_normal": 2, "p_value_general": 3}}
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     method = _method(model)
     tested = method == "sir" or model.data_.p <= _MOST_TESTED_COLUMNS
     most = most_rows(model.data_.p)
@@ -60,7 +60,7 @@ def comparisons(model: Any) -> Iterator[Comparison]:
     data, repeated = repeated_rows(data, most)
     fit = model
     if note or repeated == _UNWEIGHTED:
-        fit = refitted(clone(model).set_params(n_components="auto"), data)
+        fit = fit_quietly(clone(model).set_params(n_components="auto"), data)
         data = fit.data_
     notes = [note, repeated, "" if tested else "dr's tests would take minutes, and were left out."]
     one = _partial(fit, data) if "groups" in data.roles else _whole(fit, data, method, tested)
@@ -128,7 +128,7 @@ def _slice_quantities(fit: Any, r_function: str) -> list[Quantity]:
     )
 
 
-def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
+def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> RCall:
     sliced = method in _TERMS
     dimension = fit.dimension_test_.head(DIRECTIONS * tested)
     terms, note = numbered_terms(data) * (sliced and tested), ""
@@ -164,7 +164,7 @@ def _whole(fit: Any, data: ModelData, method: str, tested: bool) -> Comparison:
         "terms": terms,
         "given": given,
     }
-    return Comparison("dr", "dr_fit", arguments, quantities, data.n, note)
+    return RCall("dr", "dr_fit", arguments, quantities, data.n, note)
 
 
 def _test_quantities(
@@ -184,15 +184,15 @@ def _test_quantities(
     ]
 
 
-def _partial(fit: Any, data: ModelData) -> Comparison:
+def _partial(fit: Any, data: ModelData) -> RCall:
     groups = data.roles["groups"].factorize()[0]
     arguments = {"x": data.X, "y": data.y, "groups": groups, "n_slices": fit.n_slices_asked_}
     quantities = _slice_quantities(fit, "dr.slices") + spectrum_quantities(fit, "dr.slices")
     note = "dr's partial SIR does not weight the groups by their sizes, so R used only its slices."
-    return Comparison("dr", "dr_partial", arguments, quantities, data.n, note)
+    return RCall("dr", "dr_partial", arguments, quantities, data.n, note)
 
 
-def beside_sir(model: Any) -> Iterator[Comparison]:
+def beside_sir(model: Any) -> Iterator[RCall]:
     """The sine of the angle between a kernel fit's directions and those of dr's SIR."""
     data, note = subsample(model.data_, most_rows(model.data_.p))
     if data.p == 1 or data.p > 200:
@@ -218,4 +218,4 @@ def beside_sir(model: Any) -> Iterator[Comparison]:
     )
     sentence += f" dr was given a random {data.n:,} rows." * bool(note)
     quantity = Quantity("Kernel against sliced directions", "dr", sine, exact=False)
-    yield Comparison("dr", "dr_fit", arguments, [quantity], data.n, sentence)
+    yield RCall("dr", "dr_fit", arguments, [quantity], data.n, sentence)

@@ -17,7 +17,7 @@ from ..reduction.kernel_sir import KernelSIR
 from ..varying.estimator import VaryingCoefficientRegressor
 from . import regression
 from .compare import comparisons_of
-from .comparison import RCheck, Source, run_comparisons
+from .comparison import RBackend, RCheck, run_comparisons
 from .session import LiveR
 
 Case = tuple[str, Any]
@@ -41,7 +41,7 @@ def validate(live_dr: bool = True) -> RCheck:
     return run_suite(seeded_data(), LiveR(), () if live_dr else ("dr",))
 
 
-def run_suite(seeded: pd.DataFrame, source: Source, leave_out: Sequence[str] = ()) -> RCheck:
+def run_suite(seeded: pd.DataFrame, source: RBackend, leave_out: Sequence[str] = ()) -> RCheck:
     cases = list(_cases(seeded))
     comparisons = (
         (label, one)

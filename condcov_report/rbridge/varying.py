@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from ..data import ModelData
 from . import regression
-from .comparison import Comparison, Quantity, refitted, relative, subsample
+from .comparison import Quantity, RCall, fit_quietly, relative, subsample
 from .session import Output
 
 MOST_ROWS = 2000
@@ -30,7 +30,7 @@ _OWN = (
 )
 
 
-def comparisons(model: Any) -> Iterator[Comparison]:
+def comparisons(model: Any) -> Iterator[RCall]:
     spec = model.specification_
     plain = spec.absorbed is None and spec.outcome.offset is None and not spec.weighted
     if spec.outcome.family.linear and plain and not _is_ordinary(model):
@@ -43,7 +43,7 @@ def _is_ordinary(model: Any) -> bool:
     return model.structure == model.structure_ and "varying" not in model.structure_.values()
 
 
-def _kernel_comparisons(model: Any) -> Iterator[Comparison]:
+def _kernel_comparisons(model: Any) -> Iterator[RCall]:
     used = [
         term
         for term, verdict in model.structure_.items()
@@ -81,7 +81,7 @@ class _Case:
             "bandwidth": model.bandwidth_,
         }
 
-    def local_polynomial(self, structure: dict[str, str]) -> Iterator[Comparison]:
+    def local_polynomial(self, structure: dict[str, str]) -> Iterator[RCall]:
         data, degree = self.data, self.model.degree
         varying, constant = (
             self._columns(structure, verdict) for verdict in ("varying", "constant")
@@ -107,7 +107,7 @@ class _Case:
             quantities.append(
                 Quantity("Constants", "npksum", lambda r: self._constants(ours(r), r))
             )
-        yield Comparison("np", "np_varying", arguments, quantities, data.n, self.note)
+        yield RCall("np", "np_varying", arguments, quantities, data.n, self.note)
         if not self._is_textbook and structure == self.model.structure_:
 
             def distance(r: Output) -> float:
@@ -121,9 +121,9 @@ class _Case:
                 return float(np.sqrt(np.mean(np.square(slopes))))
 
             quantity = Quantity("Own curves against local ones", "npksum", distance, exact=False)
-            yield Comparison("np", "np_varying", arguments, [quantity], data.n, _OWN)
+            yield RCall("np", "np_varying", arguments, [quantity], data.n, _OWN)
 
-    def smooth_coefficients(self, structure: dict[str, str]) -> Comparison:
+    def smooth_coefficients(self, structure: dict[str, str]) -> RCall:
         ours, x = self._ours(structure, 0), self.data.X[:, self._columns(structure, "varying")]
         quantity = Quantity(
             "Local constant curves, all varying",
@@ -131,16 +131,14 @@ class _Case:
             lambda r: self._curves(ours(r), structure, r),
         )
         arguments = self.shared | {"x": x, "at": self.at + 1}
-        return Comparison(
-            "np", "np_smooth_coefficients", arguments, [quantity], self.data.n, self.note
-        )
+        return RCall("np", "np_smooth_coefficients", arguments, [quantity], self.data.n, self.note)
 
-    def partially_linear(self, structure: dict[str, str]) -> Comparison:
+    def partially_linear(self, structure: dict[str, str]) -> RCall:
         ours, x = self._ours(structure, 0), self.data.X[:, self._columns(structure, "constant")]
         quantity = Quantity(
             "Partially linear constants", "npplreg", lambda r: self._constants(ours(r), r)
         )
-        return Comparison(
+        return RCall(
             "np", "np_partially_linear", self.shared | {"x": x}, [quantity], self.data.n, self.note
         )
 
@@ -168,7 +166,7 @@ class _Case:
             textbook = clone(model).set_params(
                 structure=structure, degree=degree, n_anchors="all", **options, **_PLAIN
             )
-            return refitted(textbook, self.data)
+            return fit_quietly(textbook, self.data)
 
         return lambda r: fit(float(r["widened"][0]))
 

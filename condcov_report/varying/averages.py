@@ -84,7 +84,7 @@ def _marginal_effects(
             columns = np.flatnonzero(own[:, moving].any(axis=1))
             for sign, moved in ((-1, before), (1, before + step * (moving == line))):
                 mean = family.mean(eta + np.sum(moved * slopes[:, moving], axis=1))
-                pull = sign * share[rows] * family.variance(mean)
+                pull = sign * share[rows] * family.slope(mean)
                 row[0] += sign * share[rows] @ mean
                 row[1:] += pull @ design
                 shift = moved @ own[columns[:, None], moving].T

@@ -14,6 +14,7 @@ from numpy.polynomial.legendre import legvander
 from ..engine.terms.bend import MAX_KNOTS, BendBasis
 from ..engine.terms.columns import Columns
 from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tally
+from ..engine.variances import Clustered
 from ..threads import sum_blocks
 from .problem import centres_and_sizes
 
@@ -53,9 +54,9 @@ def size_for_curves(n: float) -> Size:
 def information(spec: "Specification") -> float:
     """The number of rows, or for a binary or count outcome the number that its events are worth."""
     n, outcome = spec.variance.effective_size, spec.outcome
-    if spec.variance.kind == "clustered":  # Between what the rows and the clusters would be worth.
+    if isinstance(spec.variance, Clustered):  # Between the worth of the rows and of the clusters.
         n = min(n, (n * spec.variance.n_units) ** 0.5)
-    if outcome.family.linear:
+    if not outcome.family.discrete:
         return n
     events = float(spec.weights @ outcome.y)
     if outcome.family.name == "binomial":

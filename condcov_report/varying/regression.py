@@ -57,6 +57,9 @@ class Regression:
         if spec.outcome.family.linear:
             self._solve(*working_problem(spec.outcome, spec.weights))
             return
+        if not spec.outcome.family.discrete:
+            self._fit(spec.outcome, spec.weights)
+            return
         parameters = self._width + self._levels
         self._fit(*self._with_firth(parameters * spec.weights / spec.weights.sum()))
         for _ in range(2 if events < _EXACT_LEVERAGE_BELOW * parameters else 0):
@@ -94,7 +97,7 @@ class Regression:
         """Whether the family's own variance holds: rows are independent, and not overdispersed."""
         spec = self._spec
         outcome = spec.outcome
-        if outcome.family.linear or spec.variance.kind != "independent":
+        if not outcome.family.discrete or spec.variance.kind != "independent":
             return False
         if outcome.labels is not None and outcome.trials is None:
             return True
@@ -145,7 +148,7 @@ class Regression:
             own = np.einsum("ij,ij->i", block, block)
             leverage = (own + levels[rows]) / repeats[rows]
             silent[rows] = leverage > MOST_LEVERAGE
-            if not self._spec.outcome.family.linear:
+            if self._spec.outcome.family.discrete:
                 silent[rows] |= own > self._roots[rows] ** 2
             return block, self._residuals_at(rows, weighted), leverage
 
@@ -203,7 +206,8 @@ class Regression:
         last = irls(outcome, weights, step, start, _TOLERANCE).step
         self.coefficients, self._linear = last.coefficients, last.eta
         whole = last.eta if outcome.offset is None else last.eta + outcome.offset
-        self._residuals = weights * (outcome.y - outcome.family.mean(whole)) / self._roots
+        family, mean = outcome.family, outcome.family.mean(whole)
+        self._residuals = weights * family.score_factor(mean) * (outcome.y - mean) / self._roots
 
     @cached_property
     def _linear(self) -> np.ndarray:

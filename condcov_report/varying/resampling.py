@@ -90,7 +90,7 @@ def _errors(outcome: Outcome, weights: np.ndarray, eta: np.ndarray) -> dict[str,
     """Mean errors, and the shares that are explained of a model with one mean or rate."""
     family, y, share = outcome.family, outcome.y, weights / weights.sum()
     errors, flat = y - family.mean(eta), np.full(len(y), share @ y)
-    if outcome.offset is not None and family.name == "poisson":
+    if outcome.offset is not None and family.link_name == "log":
         flat *= np.exp(outcome.offset) / (share @ np.exp(outcome.offset))
     deviance, square = share @ family.deviance(y, eta), share @ errors**2
     with np.errstate(divide="ignore", invalid="ignore"):  # Held-out rows may all be alike.

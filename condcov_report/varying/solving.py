@@ -109,7 +109,7 @@ def dispersion_at(design: DesignMatrix, eta: np.ndarray, df: float) -> float:
         return outcome.family.dispersion(outcome.y[rows], whole, design.weights[rows], residual_df)
 
     found = sum_blocks(share, len(eta), 1)
-    if outcome.family.linear:
+    if not outcome.family.discrete:
         return found
     counts = outcome.y if outcome.trials is None else outcome.y * outcome.trials
     return max(found, 1.0 if np.allclose(counts, counts.round()) else 1e-12)

@@ -77,8 +77,9 @@ class VaryingProbe(Probe):
         """Each row's working weight, and that times its working residual."""
         outcome = self.outcome
         trials = np.ones(self.data.n) if outcome.trials is None else outcome.trials
-        weights = outcome.family.variance(self.model.fitted_values_)
-        return trials * weights, trials * self.model.residuals_
+        family, mean = outcome.family, self.model.fitted_values_
+        factor = trials * family.score_factor(mean)
+        return factor * family.slope(mean), factor * self.model.residuals_
 
     @cached_property
     def _columns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ LEAST_WEIGHT = 1e-10
 
 
 class Family(ABC):
-    """A distribution of the response with its canonical link. Instances hold no state.
+    """A distribution of the response with its link. Instances hold no state.
 
     `eta` is the linear predictor, any offset included. Deviances and working weights are those of
     one trial of one row: multiply them by the row's trials and weights.
@@ -21,10 +21,13 @@ class Family(ABC):
 
     name: ClassVar[str]
     link_name: ClassVar[str]
+    model_name: ClassVar[str]  # What its linear model is called: "logistic regression".
     scale: ClassVar[str]  # What the linear predictor is, in a sentence: "log odds".
     mean_name: ClassVar[str]  # What the mean is: "probability".
     ratio: ClassVar[str | None] = None  # What exp(effect) is, if anything: "odds ratio".
     linear: ClassVar[bool] = False  # One least squares fit solves it, and it has its own variance.
+    discrete: ClassVar[bool] = False  # It counts events, so its dispersion should be 1.
+    canonical: ClassVar[bool] = True  # A family with any other link must override `slope`.
 
     @abstractmethod
     def link(self, mean: np.ndarray) -> np.ndarray: ...
@@ -34,7 +37,7 @@ class Family(ABC):
 
     @abstractmethod
     def variance(self, mean: np.ndarray) -> np.ndarray:
-        """The variance function. Under the canonical link it is also the mean's slope in eta."""
+        """The variance function."""
 
     @abstractmethod
     def deviance(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
@@ -56,9 +59,20 @@ class Family(ABC):
         """Whether `family="auto"` should choose this family."""
         return False
 
+    def slope(self, mean: np.ndarray) -> np.ndarray:
+        """The derivative of the mean in eta, which under the canonical link is its variance."""
+        return self.variance(mean)
+
+    def score_factor(self, mean: np.ndarray) -> np.ndarray | float:
+        """What multiplies y − mean in a row's score."""
+        return 1.0 if self.canonical else self.slope(mean) / self.variance(mean)
+
     def working(self, y: np.ndarray, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working response and the working weights of IRLS."""
         mean = self.mean(eta)
+        if not self.canonical:
+            slope = self.slope(mean)
+            return eta + (y - mean) / slope, slope * self.score_factor(mean)
         weights = np.maximum(self.variance(mean), LEAST_WEIGHT)
         return eta + (y - mean) / weights, weights
 

@@ -12,7 +12,7 @@ class Binomial(Family):
     """The response is two values, two labels, shares, or `cbind(successes, failures)`."""
 
     name, link_name, scale, mean_name = "binomial", "logit", "log odds", "probability"
-    ratio = "odds ratio"
+    model_name, ratio, discrete = "logistic regression", "odds ratio", True
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return logit(mean)

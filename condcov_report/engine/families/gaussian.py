@@ -10,7 +10,7 @@ from .base import Family, Outcome, offset_of
 
 class Gaussian(Family):
     name, link_name, scale, mean_name = "gaussian", "identity", "mean", "mean"
-    linear = True
+    model_name, linear = "linear regression", True
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return mean

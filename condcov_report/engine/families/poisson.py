@@ -12,7 +12,7 @@ _LARGEST_ETA = 300.0  # A trial step may overshoot, and the square of its mean m
 
 class Poisson(Family):
     name, link_name, scale, mean_name = "poisson", "log", "log rate", "expected count"
-    ratio = "rate ratio"
+    model_name, ratio, discrete = "Poisson regression", "rate ratio", True
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return np.log(mean)

@@ -19,6 +19,11 @@ from .wald import Test, inflation, rao_scott_test, wald_test
 VARIANCES: tuple[type[Variance], ...] = (Clustered, LongRun, Survey, Independent)
 
 
+def variance_roles() -> list[str]:
+    """The options that name a column and so choose a variance, such as "cluster"."""
+    return [variance.role for variance in VARIANCES if variance.role]
+
+
 def variance_of(data: ModelData) -> Variance:
     """The variance that the data's roles ("cluster", "time", "sampling_weights") call for."""
     return next(v for v in VARIANCES if v.role is None or v.role in data.roles).of(data)
@@ -42,5 +47,6 @@ __all__ = [
     "rao_scott_test",
     "serial_correlation",
     "variance_of",
+    "variance_roles",
     "wald_test",
 ]

@@ -48,7 +48,8 @@ class Variance:
     """
 
     kind: ClassVar[str]
-    role: ClassVar[str | None] = None  # The role that calls for this variance.
+    errors: ClassVar[str]  # What its standard errors are called: "cluster-robust".
+    role: ClassVar[str | None] = None  # The option, naming a column, that calls for this variance.
     unit: ClassVar[str] = "rows"
     dependent: ClassVar[bool] = False
     in_time: ClassVar[bool] = False  # The units have an order, so subsamples are not random.

@@ -33,6 +33,7 @@ class Clustered(Variance):
     """
 
     kind = "clustered"
+    errors = "cluster-robust"
     role = "cluster"
     unit = "clusters"
     dependent = True

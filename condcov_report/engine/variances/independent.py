@@ -21,6 +21,7 @@ class Independent(Variance):
     """
 
     kind = "independent"
+    errors = "heteroskedasticity-robust"
 
     content: tuple[np.ndarray, np.ndarray] | None = None
     positions: np.ndarray | None = None

@@ -35,6 +35,7 @@ class LongRun(Variance):
     """
 
     kind = "long-run"
+    errors = "robust to serial correlation"
     role = "time"
     unit = "times"
     dependent = True

@@ -7,6 +7,7 @@ class Survey(Independent):
     """The design `svydesign(ids = ~1, weights = w)`. Sampled clusters are `Clustered`."""
 
     kind = "survey"
+    errors = "design-based"
     role = "sampling_weights"
 
     @property

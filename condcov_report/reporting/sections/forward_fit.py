@@ -14,12 +14,6 @@ from ..document import GRAVE, MINOR, ORDINARY, Block, Figure, Finding, Section, 
 from ..wording import capital, fixed, name, percent
 from . import prediction
 
-_RIVALS = {
-    "gaussian": "a linear model",
-    "binomial": "logistic regression",
-    "poisson": "Poisson regression",
-    "multinomial": "multinomial regression",
-}
 _FOLDS = {
     "held-out rows": "",
     "held-out clusters": " of whole clusters",
@@ -74,7 +68,7 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
         errors[d],
         errors[-1],
         measure=_measure(response, table),
-        rival=_RIVALS[response.family] + " on all the candidates" * model.sparse_,
+        rival=_rival(response) + " on all the candidates" * model.sparse_,
         rows=rows,
         baseline=errors[0] if d else None,
         clear=abs(gain) > _Z * ours["gain_std_error"],
@@ -123,7 +117,7 @@ def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
         f"{fixed(g, 1)} ({fixed(g - m, 1)} to {fixed(g + m, 1)})"
         for g, m in zip(gain, margin, strict=True)
     ]
-    labels = ["No predictors", *table["model"].iloc[1:-1], capital(_RIVALS[response.family])]
+    labels = ["No predictors", *table["model"].iloc[1:-1], capital(_rival(response))]
     labels[-1] = labels[-1].replace("A linear", "Linear")
     labels[model.n_components_] += " (chosen)"
     shown = table.assign(model=labels, gain=[None, *gains[1:-1], None])
@@ -145,12 +139,18 @@ def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
     )
 
 
+def _rival(response: Response) -> str:
+    if response.outcome is None:
+        return "multinomial regression"
+    family = response.outcome.family
+    return "a linear model" if family.linear else family.model_name
+
+
 def _residuals(model: Any, response: Response) -> Iterator[Block]:
     kind = {
         "gaussian": f"Residuals in units of {name(response.name)}",
         "binomial": "Observed less fitted probabilities",
-        "poisson": "Pearson residuals",
-    }[response.family]
+    }.get(response.family, "Pearson residuals")
     which = "each selected predictor" if model.sparse_ else "each predictor"
     if model.support_.sum() > MAX_COLUMNS:
         which = f"each of the {MAX_COLUMNS} weightiest predictors"

@@ -22,17 +22,15 @@ _ESTIMATED = {
     False: "The rows were too few or too well separated to refine these directions by likelihood, "
     "so they were those of inverse regression with a ridge, over which a spline link was fitted.",
 }
-_MEANS = {
-    "gaussian": "the mean of {}",
-    "poisson": "the log of the expected count of {}",
-    "multinomial": "the log odds of each class of {}",
-}
 
 
 def _modelled(model: Any) -> str:
-    if model.family_ == "binomial":
-        return f"the {Response(model).mean(name).replace('probability', 'log odds', 1)}"
-    return _MEANS[model.family_].format(name(model.data_.response))
+    response = Response(model)
+    mean = response.mean(name)
+    if response.outcome is None or response.is_probability:
+        return f"the {mean.replace('probability', 'log odds', 1)}"
+    family = response.outcome.family
+    return f"the {mean}" if family.linear else f"the {family.link_name} of the {mean}"
 
 
 def _choices(model: Any) -> str:

@@ -123,7 +123,7 @@ def _averages(read: Reading) -> Iterator[Block]:
     if not read.family.linear:
         frame["marginal"] = pd.Series({c: read.marginal(c) for c in known}, dtype=object)
         binomial = read.family.name == "binomial"
-        columns["marginal"] = "Probability, points" if binomial else "Expected count"
+        columns["marginal"] = "Probability, points" if binomial else capital(read.family.mean_name)
         caption += f" The third column is the average change in the {read.family.mean_name}"
         caption += f" {read.event}{', in percentage points' * binomial}."
     columns |= {"p_value": "p", "p_adjusted": "Holm's p", "finding": "Verdict"}

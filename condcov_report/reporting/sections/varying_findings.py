@@ -114,7 +114,7 @@ def _average(read: Reading, column: str) -> str:
     if read.family.name == "binomial":
         said += f", or {read.marginal(column)} percentage points on the probability {read.event}"
     elif not read.family.linear:
-        said += f", or {read.marginal(column)} on the expected count"
+        said += f", or {read.marginal(column)} on the {read.family.mean_name}"
     return said + "."
 
 
@@ -239,7 +239,7 @@ def fit_findings(read: Reading) -> Iterator[Finding]:
     size = 1.0
     if not read.family.linear:
         key, (measure, size) = "cv_deviance", read.loss
-        rival = f"{'logistic' if read.family.name == 'binomial' else 'Poisson'} regression"
+        rival = read.family.model_name
     if ours["cv_explained"] > _EXACT:  # The two models' errors would differ by rounding alone.
         yield Finding("predicts", f"On {_held_out(read)}, {read.response} is predicted exactly.")
         return

@@ -7,18 +7,12 @@ from ..wording import listing, math, name, names, number
 from .varying_reading import Reading
 
 _KERNELS = {"gaussian": "Gaussian", "matern": "Matérn"}
-_MODELS = {"gaussian": "regression", "binomial": "logistic regression"}
-_ERRORS = {
-    "clustered": "cluster-robust",
-    "survey": "design-based",
-    "independent": "heteroskedasticity-robust",
-}
 
 
 def paragraph(read: Reading) -> str:
     """What was done, for a manuscript."""
     model, spec, fit = read.model, read.spec, read.model.solution_
-    kind = _MODELS.get(read.family.name, "Poisson regression")
+    kind = "regression" if read.family.linear else read.family.model_name
     extras = []
     if spec.outcome.offset is not None:
         extras.append("an offset")
@@ -56,7 +50,7 @@ def paragraph(read: Reading) -> str:
 
 def _standard_errors(read: Reading) -> str:
     variance, family = read.spec.variance, read.family
-    if variance.kind == "independent" and not family.linear:
+    if variance.kind == "independent" and family.discrete:
         if read.spec.outcome.labels:
             return "Standard errors came from the binomial likelihood"
         return "Standard errors allowed for overdispersion"
@@ -66,7 +60,7 @@ def _standard_errors(read: Reading) -> str:
         return (
             f"Standard errors were clustered by {cluster} ({variance.n_units:,} clusters){weighted}"
         )
-    return f"Standard errors were {_ERRORS.get(variance.kind, 'robust to serial correlation')}"
+    return f"Standard errors were {variance.errors}"
 
 
 def describe(read: Reading) -> Iterator[Block]:
@@ -105,7 +99,7 @@ def describe(read: Reading) -> Iterator[Block]:
         f"few polynomials in the rank of {index} and, if it is continuous, a few functions of "
         "itself. Their number depends on the amount of data, and not on any estimate. "
         + "These fits have Firth's (1993) correction. "
-        * (not read.family.linear)
+        * read.family.discrete
         + "A test weighs the smoothest components most, and is referred to Rao and Scott's (1981) "
         "approximation. Sandwich standard errors come with Satterthwaite's degrees of freedom."
     )
@@ -153,7 +147,7 @@ def references(read: Reading) -> list[str]:
             model.penalized_ is not None
         ),
         "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27–38.": (
-            not read.family.linear
+            read.family.discrete
         ),
         "Hainmueller, J., Mummolo, J. and Xu, Y. (2019). How much should we trust estimates from "
         "multiplicative interaction models? Political Analysis 27, 163–192.": (read.may_bend.any()),

@@ -58,7 +58,7 @@ class Reading:
         """What a binomial or Poisson fit's error is called, and its size for a deviance of 1."""
         if self.spec.outcome.labels:
             return "log loss", 0.5
-        return f"mean {'binomial' if self.family.name == 'binomial' else 'Poisson'} deviance", 1.0
+        return "mean deviance", 1.0
 
     @cached_property
     def judged(self) -> pd.DataFrame:
