@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..errors import InputError
 from .analyze import analyze
 from .console import plain_messages, say, stage, wrote
 from .shared import Outputs, Seed, run_analyses, start_typesetter, value_option
+from .startup import import_scikit_learn
 
 if TYPE_CHECKING:
     from ..analysis.spec import Analysis
@@ -56,6 +58,7 @@ def demo(
     """Write the report on the Boston housing data."""
     with plain_messages():
         start_typesetter([Path("report.pdf")])
+        import_scikit_learn()
         from ..analysis.demo import demo_analysis
         from ..reporting.output import write_files
 
@@ -185,6 +188,8 @@ def main() -> None:
     # Imports and drawing make a million objects that live to the end. Search them for cycles
     # seldom, and not at all on the way out.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Fits keep BLAS on one thread. Its idle ones would spin on the core that the PDF needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from ..reporting import ahead
 
     ahead.allow()  # This process is ours alone, so a report may fork it.

@@ -8,6 +8,7 @@ from typer import Option
 
 from ..errors import InputError
 from .console import note, stage, wrote
+from .startup import import_scikit_learn
 
 if TYPE_CHECKING:
     from ..analysis.spec import Analysis
@@ -33,6 +34,7 @@ def start_typesetter(outputs: Iterable[Path]) -> None:
 
 def run_analyses(*analyses: "Analysis", out_dir: Path | None = None) -> None:
     start_typesetter([path for analysis in analyses for path in analysis.outputs])
+    import_scikit_learn()
     from ..analysis import runner
     from ..reporting.output import check_targets
 

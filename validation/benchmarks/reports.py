@@ -1,5 +1,6 @@
 """Reports from the command line, from process start to exit."""
 
+import compileall
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,8 @@ _ALL_FORMATS = "analyze data.csv --response y --out a.html --out a.pdf --out a.j
 
 
 def rows() -> Iterator[Row]:
+    # pip compiles what it installs, as it did the floor's libraries. A checkout may lack that.
+    compileall.compile_dir(Path(ccr.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         floor = process_time(folder, _IMPORTS, runs=4)
