@@ -4,11 +4,10 @@ A model's misfit looks like dependence wherever similar rows stand together. So 
 from a fit that lets every predictor bend, and any given scores interact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, product
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import lapack
 
 from ..data import ModelData
@@ -25,9 +24,13 @@ _OUTERMOST = 0.01
 _RIDGE = 1e-8  # Of each column's squares. Few distinct values make the cosines collinear.
 
 
-def cosines(values: np.ndarray, count: int) -> np.ndarray:
-    """(n, count) cos(πku) of the values' rank u, for k from 1."""
-    return chebvander(np.cos(np.pi * rank_scale(np.ascontiguousarray(values))), count)[:, 1:]
+def cosines(values: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """cos(πku) of the values' rank u, for k from 1 to `count`, each made when it is asked for."""
+    first = np.cos(np.pi * rank_scale(np.ascontiguousarray(values)))
+    before, wave = np.ones_like(first), first
+    for _ in range(count):
+        yield wave
+        before, wave = wave, 2 * first * wave - before
 
 
 def numeric_response(data: ModelData) -> np.ndarray:
@@ -38,14 +41,15 @@ def numeric_response(data: ModelData) -> np.ndarray:
     return (y == np.bincount(y.astype(int)).argmax()).astype(float)
 
 
-def unexplained(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def unexplained(values: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray:
     """What least squares on the columns and an intercept leaves of the values."""
-    values, columns = values - values.mean(), columns - columns.mean(axis=0)
-    if not columns.size:
+    values, rows = values - values.mean(), np.array(list(columns), dtype=float)
+    if not rows.size:
         return values
-    gram = columns.T @ columns
+    rows -= rows.mean(axis=1, keepdims=True)
+    gram = rows @ rows.T
     gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal() + 1e-300
-    return values - columns @ lapack.dposv(gram, columns.T @ values)[1]
+    return values - lapack.dposv(gram, rows @ values)[1] @ rows
 
 
 def flexible_residuals(
@@ -57,8 +61,7 @@ def flexible_residuals(
     first, and then the predictors, from the most correlated with y.
     """
     room = min(len(y) // _ROWS_A_COLUMN, max(_MOST_VALUES // len(y), 2 * _SCORE_BENDS))
-    columns = list(islice(_columns(X, y - y.mean(), scores), room))
-    left = unexplained(y, np.array(columns).T)
+    left = unexplained(y, islice(_columns(X, y - y.mean(), scores), room))
     if left.std() <= 1e-6 * y.std():
         return np.zeros(len(y))
     left = left.clip(*np.quantile(left, [_OUTERMOST, 1 - _OUTERMOST]))
@@ -71,16 +74,16 @@ def _columns(X: np.ndarray, y: np.ndarray, scores: np.ndarray | None) -> Iterato
     varies = np.flatnonzero(spread > 1e-12 * np.sqrt(len(X)) * np.abs(mean))
     strongest = varies[np.argsort(-np.abs(y @ X)[varies] / spread[varies], kind="stable")]
     most = min(_MOST_LINES, len(y) // _ROWS_A_COLUMN, max(_MOST_VALUES // len(y), 8))
-    lines = X[:, strongest[:most]]
+    lines = np.ascontiguousarray(X.T[strongest[:most]])
     leading = [] if scores is None else list(scores.T[:2])
     leading += [y - unexplained(y, lines)] if lines.size else []
-    links = [cosines(score, _SCORE_BENDS).T for score in leading]
+    links = [list(cosines(score, _SCORE_BENDS)) for score in leading]
     for score, link in zip(leading, links, strict=True):
         yield from (score, *link)
-    yield from lines.T
+    yield from lines
     for a, b in combinations(links, 2):
         yield from (one * other for one, other in product(a[:3], b[:3]))
-    graded = ((lines != lines.min(axis=0)) & (lines != lines.max(axis=0))).any(axis=0)
-    bends = [cosines(column, _BENDS).T for column in lines.T[graded][:_MOST_BENT]]
+    graded = (x for x in lines if ((x != x.min()) & (x != x.max())).any())
+    bends = [cosines(x, _BENDS) for x in islice(graded, _MOST_BENT)]
     # The slowest cosines of all the predictors come before the faster ones of any.
-    yield from (bend[k] for k in range(_BENDS) for bend in bends)
+    yield from (next(bend) for _ in range(_BENDS) for bend in bends)

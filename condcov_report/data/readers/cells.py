@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from . import numbers
 from .missing import Codes
 from .names import check_names
+from .passes import each_column
 from .summaries import summary_rows
 
 _ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"]  # Of spreadsheets.
@@ -72,7 +73,8 @@ def _typed(
     quoted: Collection[str],
 ) -> pd.DataFrame:
     # Most columns are plain numbers or labels. Spare them the patterns, which are ten times slower.
-    plain = {name: numbers.plain_numbers(cells) for name, cells in text.items()}
+    n = max(map(len, text.values()), default=0)
+    plain = dict(zip(text, each_column(numbers.plain_numbers, text.values(), n), strict=True))
     labels = {name for name in text if plain[name] is None and _are_plain_labels(text[name])}
 
     def tidied(name: str) -> pa.ChunkedArray:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...errors import DataWarning, InputError, suggestion
 from ..columns import is_numbering
+from .passes import each_column
 
 Code: TypeAlias = str | float
 Declared: TypeAlias = Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] | None
@@ -97,12 +98,18 @@ class MissingCodeWarning(DataWarning):
 def suspected_codes(frame: pd.DataFrame) -> dict[float, dict[str, int]]:
     """Each value that looks like a code for missing values, and its count in each such column."""
     found: dict[float, dict[str, int]] = {}
-    for name, column in frame.select_dtypes("number", exclude=["complex", "timedelta"]).items():
-        values = column.to_numpy(float, na_value=np.nan)
-        for end, sign in ((np.fmin.reduce(values), -1), (np.fmax.reduce(values), 1)):
-            if sign * end > 0 and (count := _count_as_code(values, float(end))):
-                found.setdefault(float(end), {})[str(name)] = count
+    numbers = frame.select_dtypes("number", exclude=["complex", "timedelta"])
+    columns = (column.to_numpy(float, na_value=np.nan) for _, column in numbers.items())
+    for name, counts in zip(numbers, each_column(_codes_in, columns, len(frame)), strict=True):
+        for code, count in counts.items():
+            found.setdefault(code, {})[str(name)] = count
     return found
+
+
+def _codes_in(values: np.ndarray) -> dict[float, int]:
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    ends = [low] * (low < 0) + [high] * (high > 0)
+    return {end: count for end in ends if (count := _count_as_code(values, end))}
 
 
 def _count_as_code(values: np.ndarray, end: float) -> int:

@@ -76,4 +76,4 @@ def _separator(head: Sequence[str]) -> str:
 
 def _several_numbers(cell: str) -> bool:
     parts = cell.split()
-    return sum(map(is_number, parts)) > 1 and not is_number(cell)
+    return len(parts) > 1 and sum(map(is_number, parts)) > 1 and not is_number(cell)

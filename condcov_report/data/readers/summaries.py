@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataWarning, InputError
+from .passes import each_column
 
 _FEWEST_ROWS = 5  # In a shorter table, a row is the sum of the others by chance.
 _EDGE_ROWS = 10  # Means and the like stand within so many rows of the table's top or bottom.
@@ -108,17 +109,20 @@ def _agreeing(row: np.ndarray, expected: np.ndarray, rounded: bool = False) -> f
 
 def _sum_of_the_others(numbers: pd.DataFrame) -> int | None:
     """The row that is the sum of all others in two or more columns, and in most that it fills."""
-    votes: Counter[int] = Counter()
-    for _, column in numbers.items():
-        values = column.to_numpy(float, na_value=np.nan)
-        with np.errstate(invalid="ignore", over="ignore"):
-            if not np.isfinite(half := values.sum() / 2):
-                values = np.where(np.isfinite(values), values, 0)
-                half = values.sum() / 2
-        at = int(values.argmax()) if half > 0 else int(values.argmin())
-        if abs(values[at] - half) < _ROUNDING / 2 * abs(half):
-            votes[at] += int(np.count_nonzero(values) >= _FEWEST_ROWS - 1)
+    columns = (column.to_numpy(float, na_value=np.nan) for _, column in numbers.items())
+    votes = Counter(at for at in each_column(_half_of_the_sum, columns, len(numbers)) if at >= 0)
     for row, count in votes.most_common(1):
         if count >= 2 and 2 * count > numbers.iloc[row].count():
             return row
     return None
+
+
+def _half_of_the_sum(values: np.ndarray) -> int:
+    """The position of the value that makes half of the column's sum, or −1."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if not np.isfinite(half := values.sum() / 2):
+            values = np.where(np.isfinite(values), values, 0)
+            half = values.sum() / 2
+    at = int(values.argmax()) if half > 0 else int(values.argmin())
+    is_half = abs(values[at] - half) < _ROUNDING / 2 * abs(half)
+    return at if is_half and np.count_nonzero(values) >= _FEWEST_ROWS - 1 else -1
