@@ -9,12 +9,13 @@ from ..engine.variances import Variance
 from .likelihoods import LocationScale
 from .linear import as_direction, linear_model, slopes_of
 from .model import IndexModel
-from .newton import IndexFit, converge, evaluate
+from .newton import IndexFit, converge, evaluate, step
 from .passes import AllRows, finish
 from .sample import Prepared
 from .scoring import Slopes, targets_of
 from .search import Stage, polish, run
 from .shapes import gradient_moments
+from .sparsity import term_prior
 from .uncertainty import cautious_test
 from .unrefined import akaike, is_nearly_separated, unrefined_stages
 
@@ -53,16 +54,29 @@ class Fitted:
 
     @cached_property
     def model(self) -> IndexModel:
-        model = self.stage.fit.model
         if self.prepared.searched is None:
-            return model
-        return finish(self.rows, model, _FINISHING_STEPS, move=self.d > 0)
+            return self.searched_fit.model
+        fit = self.stage.fit
+        return finish(self.rows, fit.model, _FINISHING_STEPS, move=self.d > 0, terms=self._terms)
 
     @cached_property
     def searched_fit(self) -> IndexFit:
         """The finished model at the search's rows."""
         fit = self.stage.fit
-        return fit if self.prepared.searched is None else evaluate(fit.problem, self.model)
+        if self.prepared.searched is not None:
+            return evaluate(fit.problem, self.model)
+        if not self._terms or fit.posterior is None:
+            return fit
+        prior = term_prior(fit.model, fit.posterior, self._terms)
+        return step(replace(fit, model=replace(fit.model, term_prior=prior)))
+
+    @property
+    def _terms(self) -> list[np.ndarray]:
+        """The terms that get a prior of their own: none if the rows cannot tell them apart."""
+        prepared, axes = self.prepared, self.rows.components.axes
+        if prepared.wide or prepared.selection is not None or not 0 < self.d < len(axes):
+            return []
+        return [axes.T[columns] for columns in prepared.terms]
 
     @cached_property
     def axes(self) -> np.ndarray:

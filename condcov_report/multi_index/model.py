@@ -67,6 +67,8 @@ class IndexModel:
     parts: tuple[SurfaceFit, ...]
     loading_variances: np.ndarray  # (d,) the prior variance of each direction's loadings
     ceiling: float = np.inf  # on those variances, where cross-validation has set one
+    # (m, d, p) functions of the directions that are standard normal, by `sparsity`'s prior.
+    term_prior: np.ndarray | None = None
 
     @property
     def d(self) -> int:
@@ -96,6 +98,12 @@ class IndexModel:
         """(p − d, p) orthonormal moves of a direction whose scores are uncorrelated with all."""
         axes = np.linalg.qr((self.directions * variances).T, mode="complete")[0]
         return np.ascontiguousarray(axes[:, self.d :].T)
+
+    def term_equations(self, tangent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`term_prior` as m more rows: their (m, dq) slopes in the moves, and their residuals."""
+        rows = np.empty((0, *self.directions.shape)) if self.term_prior is None else self.term_prior
+        slopes = (rows @ tangent.T).reshape(len(rows), self.d * len(tangent))
+        return slopes, -(rows * self.directions).sum(axis=(1, 2))
 
 
 class Jacobian(NamedTuple):

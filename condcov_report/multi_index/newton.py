@@ -35,6 +35,7 @@ class StepSolution(NamedTuple):
     prior: np.ndarray  # the variance of each
     solution: Solution
     used: np.ndarray  # the share of a degree of freedom that each takes
+    tangent: np.ndarray  # (q, p) the moves of each direction
 
     @property
     def log_det(self) -> float:
@@ -63,6 +64,7 @@ class IndexFit:
     df: float = 1.0
     direction_df: float = 0.0
     promise: float = np.inf  # The fall in the penalised loss that the latest step aimed at.
+    posterior: StepSolution | None = None  # of that step
 
     @cached_property
     def loss(self) -> float:
@@ -105,7 +107,8 @@ def fit_surfaces(
     for halving in range(_HALVINGS):
         working = WorkingValues(kept + slopes / 2**halving, information)
         columns = jacobians(model, rows, problem.Z[:0])
-        found = solve(normal_equations(columns, working, weights, likelihood.coupled), model)
+        gram = normal_equations(columns, working, weights, likelihood.coupled)
+        found = solve_step(gram, model, np.empty((0, problem.p)), _PRIOR_ROUNDS)
         moved = found.model.with_coefficients(found.estimate)
         df = float(found.used.sum()) + moves_df
         fit = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
@@ -132,8 +135,8 @@ def step(fit: IndexFit, move: bool = True) -> IndexFit:
         tried = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
         fall = start - tried.loss - penalty(moved)
         if fall >= -1e-9 * abs(start):
-            return replace(tried, promise=min(promise, 4 * fall)).rescaled()
-    return replace(fit, log_det=found.log_det, model=found.model, promise=0.0)
+            return replace(tried, promise=min(promise, 4 * fall), posterior=found).rescaled()
+    return replace(fit, log_det=found.log_det, model=found.model, promise=0.0, posterior=found)
 
 
 def converge(
@@ -151,27 +154,36 @@ def newton_direction(
 ) -> tuple[StepSolution, np.ndarray, float]:
     """The posterior, the change that leads to it, and the fall in the loss that it promises.
 
-    `gram` is the information bordered by the score. Its border is overwritten.
+    `gram` is the information bordered by the score.
     """
     current = np.concatenate([model.coefficients, (model.directions @ tangent.T).ravel()])
-    score = gram[-1, :-1].copy()
-    gram[-1, :-1] = gram[:-1, -1] = score + gram[:-1, :-1] @ current
-    found = solve(gram, model, current, rounds)
-    change = found.estimate - current
-    return found, change, float(change @ (score - current / found.prior))
+    found = solve_step(gram, model, tangent, rounds, current)
+    change, score = found.estimate - current, gram[-1, :-1] - current / found.prior
+    if model.term_prior is not None:
+        slopes, residuals = model.term_equations(tangent)
+        score[len(model.coefficients) :] += residuals @ slopes
+    return found, change, float(change @ score)
 
 
-def solve(
+def solve_step(
     gram: np.ndarray,
     model: IndexModel,
+    tangent: np.ndarray,
+    rounds: int = 0,
     current: np.ndarray | None = None,
-    rounds: int = _PRIOR_ROUNDS,
 ) -> StepSolution:
-    """The penalised solution, after `rounds` updates of the priors' variances."""
+    """The penalised solution, after `rounds` updates of the priors' variances.
+
+    The score in `gram`'s border is that at the `current` coefficients, by default at zero.
+    """
+    gram, size, q = gram.copy(), len(model.coefficients), len(tangent)
+    if model.term_prior is not None:
+        rows = np.column_stack(model.term_equations(tangent))
+        gram[size:, size:] += rows.T @ rows
+    if current is not None:
+        gram[-1, :-1] = gram[:-1, -1] = gram[-1, :-1] + gram[:-1, :-1] @ current
     gram[-1, -1] = _RESPONSE_SQUARE
     places = np.arange(len(gram) - 1)
-    size = sum(part.coefficients.size for part in model.parts)
-    q = (len(places) - size) // max(model.d, 1)
     for update in range(rounds, -1, -1):
         prior = np.concatenate(
             [*map(SurfaceFit.prior, model.parts), model.loading_variances.repeat(q)]
@@ -183,13 +195,13 @@ def solve(
         if not update:
             break
         model = replace(model, parts=_updated_parts(model.parts, estimate, used))
-        if q and current is not None:
+        if q * model.d and current is not None:
             # A direction's loadings are its moves, and a part along the directions that stays.
             squares = (estimate[size:] ** 2 - current[size:] ** 2).reshape(-1, q).sum(axis=1)
             squares += np.einsum("ij,ij->i", model.directions, model.directions)
             freedom = used[size:].reshape(-1, q).sum(axis=1) + 1
             model = replace(model, loading_variances=np.minimum(squares / freedom, model.ceiling))
-    return StepSolution(model, estimate, prior, solution, used)
+    return StepSolution(model, estimate, prior, solution, used, tangent)
 
 
 def advance(model: IndexModel, tangent: np.ndarray, change: np.ndarray) -> IndexModel:
@@ -203,7 +215,10 @@ def advance(model: IndexModel, tangent: np.ndarray, change: np.ndarray) -> Index
 
 def penalty(model: IndexModel) -> float:
     squares = np.einsum("ij,ij->i", model.directions, model.directions)
-    return _surface_penalty(model) + float((squares / model.loading_variances).sum())
+    ridges = _surface_penalty(model) + float((squares / model.loading_variances).sum())
+    if model.term_prior is None:
+        return ridges
+    return ridges + float((np.tensordot(model.term_prior, model.directions) ** 2).sum())
 
 
 def _surface_penalty(model: IndexModel) -> float:

@@ -1,7 +1,7 @@
 """Steps on all the rows of a large table, which is read in blocks and never copied."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .components import Components
 from .likelihoods import Likelihood, WorkingValues
 from .model import IndexModel, IndexProblem, Jacobian, jacobians, normal_equations
 from .newton import TOLERANCE, StepSolution, advance, evaluate, newton_direction, penalty
+from .sparsity import term_prior
 
 _BLOCK_WIDTH = 24  # Gives blocks of about 1,400 rows, whose columns stay in the cache.
 # A step leaves about a seventh of the distance that it covers. After one that is shorter than this
@@ -60,11 +61,17 @@ class AllRows:
 
 
 def finish(
-    rows: AllRows, model: IndexModel, steps: int, move: bool = True, rounds: int = 3
+    rows: AllRows,
+    model: IndexModel,
+    steps: int,
+    move: bool = True,
+    rounds: int = 3,
+    terms: Sequence[np.ndarray] = (),
 ) -> IndexModel:
     """Gauss–Newton steps on all rows, until the fit is within its own standard errors.
 
-    A pass checks the step before it, which is halved if the loss rose.
+    A pass checks the step before it, which is halved if the loss rose. The last step is taken
+    under the prior of `terms`, as `term_prior` has them.
     """
     variances = rows.components.variances
     last: tuple[StepSolution, np.ndarray, np.ndarray, float] | None = None
@@ -73,13 +80,16 @@ def finish(
         gram = rows.gram(model, tangent)
         loss = gram[-1, -1]
         if last is not None and loss + penalty(model) > last[3] + 1e-9 * abs(last[3]):
-            found, tangent, change, before = last
-            last = found, tangent, change / 4, before
+            found, tangent, change, least = last
+            last = found, tangent, change / 4, least
             model = advance(found.model, tangent, change / 4 if remaining else 0 * change)
             continue
         found, change, promise = newton_direction(gram, model, tangent, rounds)
         last = found, tangent, change, loss + penalty(found.model)
         model = advance(found.model, tangent, change)
         if promise < (_CLOSE**2 * found.used.sum() if move else TOLERANCE):
+            if terms:
+                before = replace(found.model, term_prior=term_prior(model, found, terms))
+                model = advance(before, tangent, newton_direction(gram, before, tangent, 0)[1])
             break
     return model

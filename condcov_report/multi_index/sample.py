@@ -45,6 +45,7 @@ class Prepared(NamedTuple):
     class_shares: np.ndarray | None  # of the rows, where the response is a class with no offset
     redundant: bool  # A few components hold nearly all the variance, as in a spectrum.
     whole: Components  # before a redundant table's minor components were dropped
+    terms: list[np.ndarray]  # each term's columns
     selection: Selection | None = None
 
     @property
@@ -71,7 +72,8 @@ def evenly_spaced(order: np.ndarray, weights: np.ndarray | None, count: int) -> 
 
 def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Prepared:
     """Without an `outcome`, the data's response holds classes that count from 0."""
-    components = every = principal_components(data.X, variance.weights, data.terms.values())
+    terms = list(data.terms.values())
+    components = every = principal_components(data.X, variance.weights, terms)
     few = int(min(variance.size, data.p) / _ROWS_A_LEADING)
     redundant = bool(every.variances[:few].sum() > _NEARLY_ALL * every.variances.sum())
     if redundant:
@@ -114,7 +116,7 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     if (codes := likelihood.classes) is not None and "offset" not in data.roles:
         shares = np.bincount(codes, weights, len(data.levels or ())) + 0.5
         shares /= shares.sum()
-    return Prepared(rows, whole, search, searched, y, scoring, shares, redundant, every)
+    return Prepared(rows, whole, search, searched, y, scoring, shares, redundant, every, terms)
 
 
 def _likelihood(data: ModelData, outcome: Outcome | None) -> tuple[np.ndarray, Likelihood]:

@@ -14,7 +14,7 @@ import numpy as np
 from ..engine.variances import Test, Variance, wald_test
 from .likelihoods import WorkingValues
 from .model import IndexModel, Jacobian, jacobians, normal_equations
-from .newton import IndexFit, StepSolution, solve
+from .newton import IndexFit, StepSolution, solve_step
 from .passes import AllRows
 
 _MOST_LEVERAGE = 0.9  # One step tells little of what leaving out so decisive a row would do.
@@ -40,7 +40,7 @@ class Uncertainty:
 
     @cached_property
     def _posterior(self) -> StepSolution:
-        return solve(self._gram, self.model, rounds=0)
+        return solve_step(self._gram, self.model, self.tangent)
 
     @cached_property
     def model_based(self) -> np.ndarray:
@@ -51,7 +51,8 @@ class Uncertainty:
     @cached_property
     def robust(self) -> np.ndarray:
         bread = self.model_based
-        covariance = bread / self._posterior.prior @ bread
+        pulls = self.model.term_equations(self.tangent)[0] @ bread[len(self.model.coefficients) :]
+        covariance = bread / self._posterior.prior @ bread + pulls.T @ pulls
         for output in range(self._n_designs):
             design, residuals = self._design(output)
             covariance += self.variance.covariance(design, residuals, bread)
@@ -122,7 +123,7 @@ def leave_one_out(fit: IndexFit, repeats: np.ndarray | None) -> LeftOut:
     slopes = jacobians(model, fit.rows, across)
     copies = [Jacobian(places, matrix.copy()) for places, matrix in slopes]
     gram = normal_equations(copies, working, problem.weights, coupled)
-    root = solve(gram, model, rounds=0).solution.inverse_root
+    root = solve_step(gram, model, tangent).solution.inverse_root
     own = problem.weights if repeats is None else problem.weights / repeats
     whitened = [root[places].T @ matrix for places, matrix in slopes]
     if coupled:
