@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -42,28 +43,45 @@ class SearchResponse:
         return float(np.bincount(codes, self.weights).max() / self.weights.sum())
 
 
+class Scaled(NamedTuple):
+    """A fit, and the scale of the response that it is on."""
+
+    fit: IndexFit
+    scale: Transformation
+
+
+def constant_noises(response: SearchResponse, fit: IndexFit, scale: Transformation) -> list[Scaled]:
+    """The fit with a constant spread on each of the response's scales, the best first."""
+    options = [Scaled(_flat(response, fit, scale, other), other) for other in response.scales]
+    return sorted(options, key=partial(_cost, response))
+
+
 def choose_noise(
-    response: SearchResponse, fit: IndexFit, current: Transformation, richness: float
-) -> tuple[IndexFit, Transformation]:
-    """The noise of most evidence, over the directions as they stand. `fit` is on `current`."""
-    share = fit.problem.n / response.weights.sum()
-
-    def cost(option: tuple[IndexFit, Transformation]) -> float:
-        one, scale = option
-        return one.evidence + SPREAD_PRICE * (len(one.model.parts) - 1) + share * scale.price
-
-    flat = [(_flat(response, fit, current, scale), scale) for scale in response.scales]
-    options, best = list(flat), min(map(cost, flat))
-    for one, scale in flat if response.ample and fit.model.d else ():
-        if scale is current and len(fit.model.parts) > 1:
-            varied = fit
+    response: SearchResponse, constant: list[Scaled], current: Scaled, richness: float
+) -> Scaled:
+    """The noise of most evidence: one of the `constant` ones, or one whose spread moves."""
+    cost, options = partial(_cost, response), constant[:1]
+    for one in constant if response.ample and current.fit.model.d else ():
+        if one.scale is current.scale and len(current.fit.model.parts) > 1:
+            varied = current.fit
         else:
-            statistic, df = spread_statistic(one)
-            if statistic < max(chdtri(df, _SPREAD_LEVEL), (cost((one, scale)) - best) / 2):
+            statistic, df = spread_statistic(one.fit)
+            if statistic < max(chdtri(df, _SPREAD_LEVEL), (cost(one) - cost(constant[0])) / 2):
                 continue
-            varied = reshaped(one, spread=True, richness=richness)
-        options.append((_with_tails(response, converge(varied, 3, 1.0, move=False)), scale))
-    return min(options, key=cost)
+            varied = reshaped(one.fit, spread=True, richness=richness)
+        varied = _with_tails(response, converge(varied, 3, 1.0, move=False))
+        options.append(Scaled(varied, one.scale))
+    fit, scale = chosen = min(options, key=cost)
+    if len(fit.model.parts) == 1:
+        return chosen
+    # The spread had new knots and more steps, whose gain it must not be credited with.
+    return min(chosen, Scaled(_flat(response, fit, scale, scale), scale), key=cost)
+
+
+def _cost(response: SearchResponse, option: Scaled) -> float:
+    fit, scale = option
+    share = fit.problem.n / response.weights.sum()
+    return fit.evidence + SPREAD_PRICE * (len(fit.model.parts) - 1) + share * scale.price
 
 
 def _flat(

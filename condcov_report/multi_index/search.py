@@ -11,7 +11,7 @@ from ..engine.variances import Variance
 from .folding import unfolding
 from .model import IndexModel, IndexProblem, SurfaceFit
 from .newton import TOLERANCE, IndexFit, converge, evaluate, step
-from .noise import SPREAD_PRICE, SearchResponse, choose_noise
+from .noise import SPREAD_PRICE, Scaled, SearchResponse, choose_noise, constant_noises
 from .scales import Transformation
 from .scoring import Scoring
 from .shapes import is_short_of_knots, reshaped, without_weakest
@@ -105,9 +105,11 @@ def grow(search: DirectionSearch, stage: Stage, fixed: bool) -> Stage | None:
     for start in _distinct(starts, fit.problem.variances):
         first = reshaped(fit, new=start.direction, spread=start.spread or None, richness=richness)
         tried.append(step(first))
+        judged = _judged(search, stage, min(tried, key=_cost), richness)
+        if not fixed and max(start.statistic, 2 * judged.gain) < judged.price:
+            return judged  # Neither this start nor any weaker one comes near the price.
     if not tried:
         return None
-    judged = _judged(search, stage, min(tried, key=_cost), richness)
     # Most further directions are clearly real or clearly not, and need no more steps to tell.
     for attempt in range(_ATTEMPTS):
         best = judged.fit
@@ -127,23 +129,33 @@ def settle(search: DirectionSearch, stage: Stage) -> Stage:
     if stage.fit.promise > _ROUGH:
         stage = stage._replace(fit=converge(stage.fit, _FEW_STEPS, _ROUGH, move=d > 0))
     stage = _with_dispersion(search, stage)
-    # Knots come before the spread, which would otherwise pass a link's misfit off as noise.
-    stage = _richer(stage, anew=True)
-    if stage.scale is not None:
-        fit, scale = choose_noise(search.response, stage.fit, stage.scale, stage.richness)
-        stage = stage._replace(fit=fit, scale=scale)
+    stage = stage._replace(richness=stage.richness * _growth(stage))
     while True:
-        stage = stage._replace(fit=converge(stage.fit, _STEPS, _ROUGH, move=d > 0))
-        if (richer := _richer(stage)) is stage:
+        fit = reshaped(stage.fit, richness=stage.richness)
+        stage = _with_noise(search, stage._replace(fit=fit))
+        if _growth(stage) == 1:
+            stage = stage._replace(fit=converge(stage.fit, _STEPS, _ROUGH, move=d > 0))
+        if _growth(stage) == 1:
             return stage
-        stage = richer
+        stage = stage._replace(richness=stage.richness * _growth(stage))
 
 
-def _richer(stage: Stage, anew: bool = False) -> Stage:
-    """The stage with more knots, if it is short of them. With `anew`, they are placed again."""
-    if is_short_of_knots(stage.fit) and stage.richness < _MOST_RICHNESS:
-        stage, anew = stage._replace(richness=stage.richness * _GROWTH), True
-    return stage._replace(fit=reshaped(stage.fit, richness=stage.richness)) if anew else stage
+def _with_noise(search: DirectionSearch, stage: Stage) -> Stage:
+    """The stage with the noise of most evidence, if the response is Gaussian."""
+    if stage.scale is None:
+        return stage
+    flat = constant_noises(search.response, stage.fit, stage.scale)
+    plain = stage._replace(fit=flat[0].fit, scale=flat[0].scale)
+    # Knots come before the spread, which would otherwise pass a link's misfit off as noise.
+    if _growth(plain) > 1 and len(stage.fit.model.parts) == 1:
+        return plain
+    fit, scale = choose_noise(search.response, flat, Scaled(stage.fit, stage.scale), stage.richness)
+    return stage._replace(fit=fit, scale=scale)
+
+
+def _growth(stage: Stage) -> float:
+    """The factor by which the stage's knots should grow: 1 if it has enough, or the most."""
+    return _GROWTH if stage.richness < _MOST_RICHNESS and is_short_of_knots(stage.fit) else 1.0
 
 
 def polish(stage: Stage) -> Stage:

@@ -111,8 +111,9 @@ def _evened(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         drawn_in = np.arcsinh((values - mean) / size)
         low = drawn_in.min()
         at = (drawn_in - low) * (_BINS / ((drawn_in.max() - low) or 1.0))
-        mass = np.bincount(np.minimum(at.astype(np.intp), _BINS - 1), weights, _BINS)
-        ranks = np.interp(at, np.arange(_BINS + 1), np.append(0, mass.cumsum())) / weights.sum()
+        bins = np.minimum(at.astype(np.intp), _BINS - 1)
+        mass = np.bincount(bins, weights, _BINS) / weights.sum()
+        ranks = mass.cumsum()[bins] - mass[bins] * (bins + 1 - at)
         out[:] = size * (drawn_in + np.sqrt(12) * (ranks - 0.5))
     return evened
 
