@@ -1,13 +1,14 @@
 """Directions one at a time, for as long as each pays its price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..engine.terms.surface import plane
 from ..engine.variances import Variance
+from .dispersion import inflation, with_dispersion
 from .folding import unfolding
 from .model import IndexModel, IndexProblem, SurfaceFit
 from .newton import TOLERANCE, IndexFit, converge, evaluate, step
@@ -128,7 +129,8 @@ def settle(search: DirectionSearch, stage: Stage) -> Stage:
     d = stage.fit.model.d
     if stage.fit.promise > _ROUGH:
         stage = stage._replace(fit=converge(stage.fit, _FEW_STEPS, _ROUGH, move=d > 0))
-    stage = _with_dispersion(search, stage)
+    counted = not search.response.scales and search.problem.likelihood.classes is None
+    stage = stage._replace(fit=with_dispersion(stage.fit, search.variance, counted))
     stage = stage._replace(richness=stage.richness * _growth(stage))
     while True:
         fit = reshaped(stage.fit, richness=stage.richness)
@@ -215,9 +217,10 @@ def _cost(fit: IndexFit) -> float:
 def _judged(search: DirectionSearch, stage: Stage, fit: IndexFit, richness: float) -> Stage:
     """The fit as the next stage, with its gain over `stage` and the price of its direction."""
     old = stage.fit
-    change = fit.eta.copy()
-    change[: len(old.eta)] -= old.eta
-    gain = (old.evidence - fit.evidence) / max(_inflation(search.variance, fit, change), 1.0)
+    # With k times less information, the surfaces would keep about 1/√k of their complexity.
+    overstated = inflation(search.variance, old, fit)
+    complexity = max(fit.evidence - fit.loss - (old.evidence - old.loss), 0.0)
+    gain = (old.evidence - fit.evidence + complexity) / overstated - complexity / overstated**0.5
     freedom = max(fit.direction_df - old.direction_df, 0.0)
     # Directions trade freedom as they turn. A new one has at least the old ones' average.
     freedom = max(freedom, (fit.direction_df / fit.model.d) * (fit.model.d < fit.problem.p))
@@ -227,35 +230,3 @@ def _judged(search: DirectionSearch, stage: Stage, fit: IndexFit, richness: floa
     if fit.df > _MOST_FREEDOM * search.variance.size:
         gain = min(gain, 0.0)
     return Stage(fit, stage.scale, gain, price, richness)
-
-
-def _inflation(variance: Variance, fit: IndexFit, change: np.ndarray) -> float:
-    """The sandwich's variance over the model's, of the score along a change in eta."""
-    scores, information = fit.working
-    weights = fit.problem.weights
-    if fit.problem.likelihood.coupled:
-        change = change - (information * change).sum(axis=0)
-    expected = float((information * change * change).sum(axis=0) @ weights)
-    if expected <= 0:
-        return 1.0
-    return float(variance.meat((weights * (scores * change).sum(axis=0))[:, None])[0, 0]) / expected
-
-
-def _with_dispersion(search: DirectionSearch, stage: Stage) -> Stage:
-    """Weights that are divided by the design effect, or by the overdispersion of counts."""
-    fit, variance = stage.fit, search.variance
-    problem = replace(fit.problem, weights=search.problem.weights)
-    counted = not search.response.scales and problem.likelihood.classes is None
-    if not (counted or variance.dependent or variance.sampling_weights is not None):
-        return stage
-    scores, information = fit.working
-    whitened = problem.Z[:20] / np.sqrt(problem.variances[:20, None])
-    outputs = range(len(fit.model.parts[0].coefficients))
-    seen = sum(variance.meat((whitened * scores[k] * problem.weights).T).trace() for k in outputs)
-    expected = information[outputs] * (1 - information[outputs] * problem.likelihood.coupled)
-    effect = seen / ((whitened**2).sum(axis=0) * expected.sum(axis=0) @ problem.weights)
-    effect *= problem.n / max(problem.n - fit.df, problem.n / 4)
-    effect = max(effect, 1e-6 if counted else 1.0)
-    return stage._replace(
-        fit=replace(fit, problem=replace(problem, weights=problem.weights / effect))
-    )

@@ -318,3 +318,19 @@ def test_a_weak_signal_raises_no_caution_about_the_rate():
         X = rng.normal(size=(3000, 6))
         model = ccr.DirectionRegressor().fit(X, 0.15 * X[:, 0] + rng.normal(size=3000))
         assert ccr.convergence_diagnostics(model).checks["verdict"][0] != "caution"
+
+
+def test_a_sharp_ridge_is_not_taken_for_a_moving_spread():
+    fits = [ccr.DirectionRegressor().fit(*ccr.designs.S2.sample(2000, seed)) for seed in (3, 5, 10)]
+    assert [(fit.n_components_, fit.spread_) for fit in fits] == [(2, False)] * 3
+
+
+def test_idle_loadings_are_drawn_in_and_clear_ones_are_not():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1000, 12))
+    y = X[:, 0] + X[:, 1] + rng.standard_normal(1000)
+    ours = ccr.DirectionRegressor().fit(X, y).components_[0]
+    slopes = np.linalg.lstsq(X - X.mean(axis=0), y)[0]
+    slopes /= np.linalg.norm(slopes)
+    assert 0.75 < np.linalg.norm(ours[2:]) / np.linalg.norm(slopes[2:]) < 0.92
+    assert ours[:2] == pytest.approx(slopes[:2], abs=0.005)

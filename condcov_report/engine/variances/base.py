@@ -255,6 +255,10 @@ class Variance:
         """
         return WorkingCorrelation()
 
+    def design_effect(self, residuals: np.ndarray, column: np.ndarray) -> float:
+        """How far a simple model of the dependence inflates the variance of a column's slope."""
+        return 1.0
+
     def folds(self, k: int, seed: int = 0) -> Folds:
         """At most k pairs of ascending (train, test) rows, which split no unit."""
         raise NotImplementedError

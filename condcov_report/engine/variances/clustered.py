@@ -12,7 +12,7 @@ from ...data import ModelData
 from ...errors import InputError
 from .axis import time_values
 from .base import MOST_LEVERAGE, Folds, Resample, Variance, dealt, fold_pairs, rooted
-from .correlation import WorkingCorrelation, autoregressive, exchangeable
+from .correlation import WorkingCorrelation, autoregressive, exchangeable, intraclass_correlation
 from .rows import Rows, group_sums, whole
 
 # Beyond this many clusters, or values in the design, a cluster's own leverage costs far more to
@@ -139,6 +139,13 @@ class Clustered(Variance):
         if self.times is not None and self.repeats is None:
             found.append(autoregressive(residuals, self.times, self.codes))
         return min(found, key=lambda one: one.deviance(residuals)) if found[1:] else found[0]
+
+    def design_effect(self, residuals: np.ndarray, column: np.ndarray) -> float:
+        """Moulton's (1986) factor, with the residuals' intraclass correlation."""
+        weighted = column if self.repeats is None else column * self.repeats
+        between = np.sum(np.bincount(self.codes, weighted) ** 2) / (weighted @ column or 1.0)
+        rho = max(intraclass_correlation(residuals, self.codes, self.repeats), 0.0)
+        return float(1 + rho * (between - 1))
 
     def folds(self, k: int, seed: int = 0) -> Folds:
         """Whole clusters, dealt by size so that the folds are about equally large."""
