@@ -86,10 +86,15 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
         that holds the formula's response. A row's own response may be missing. The result is NaN
         for a row without a whole past, and after `fit_formula` for an incomplete row.
         """
+        eta = self.linear_predictor(X, y)
+        return self.solution_.link.family.mean(eta)
+
+    def linear_predictor(self, X: Any, y: Any = None) -> np.ndarray:
+        """`predict` on the scale of the family's link, with any offset included."""
         new = self._with_past(X, y)
         with serial_blas():
-            scores = self.solution_.own_scores(new.X)
-            return at_rows(self.solution_.link.mean(scores, _offset(new))[0], new)
+            eta = self.solution_.link.eta(self.solution_.own_scores(new.X))[0]
+        return at_rows(eta + _offset(new), new)
 
     def predict_interval(self, X: Any, conf_level: float = 0.95, y: Any = None) -> pd.DataFrame:
         """`predict`, with an interval for the mean and one for a new response.

@@ -18,7 +18,11 @@ from .likelihoods import WorkingValues
 from .model import IndexModel, IndexProblem, SurfaceFit, jacobians, normal_equations
 
 TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes no verdict.
-_HALVINGS = 6
+# The shares of a step that are tried in turn. A row that is all but impossible under the fit has
+# no curvature to hold a step back, which may then be a thousand times too long.
+_STEP_LENGTHS = (1.0, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512, 1 / 4096)
+_WORSE = 0.1  # In deviance a row.
+_RESTART_STEPS = 12  # IRLS needs about ten from a constant where classes are separated.
 _PRIOR_ROUNDS = 2  # Of MacKay's fixed point, for new surfaces. Each later step has one.
 # A curved part's prior variance stays in this range. The lower end is flat for any sample, and
 # the upper end keeps the fit finite where classes are separated.
@@ -103,23 +107,27 @@ def fit_surfaces(
     likelihood, weights = problem.likelihood, problem.weights
     slopes, information = likelihood.working(eta)
     kept = information * (eta - (information * eta).sum(axis=0) if likelihood.coupled else eta)
-    before = float(weights @ likelihood.loss(eta))
-    for halving in range(_HALVINGS):
-        working = WorkingValues(kept + slopes / 2**halving, information)
-        columns = jacobians(model, rows, problem.Z[:0])
-        gram = normal_equations(columns, working, weights, likelihood.coupled)
-        found = solve_step(gram, model, np.empty((0, problem.p)), _PRIOR_ROUNDS)
-        moved = found.model.with_coefficients(found.estimate)
-        df = float(found.used.sum()) + moves_df
-        fit = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
-        # New surfaces may fit a little worse than the old. Far worse means that IRLS overshot.
-        if likelihood.stable or fit.loss <= before + 0.1 * problem.n:
-            break
-    return fit.rescaled()
+    columns, working = (
+        jacobians(model, rows, problem.Z[:0]),
+        WorkingValues(kept + slopes, information),
+    )
+    gram = normal_equations(columns, working, weights, likelihood.coupled)
+    found = solve_step(gram, model, np.empty((0, problem.p)), _PRIOR_ROUNDS)
+    moved = found.model.with_coefficients(found.estimate)
+    df = float(found.used.sum()) + moves_df
+    fit = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)
+    # New surfaces may fit a little worse than the old. Far worse means that IRLS overshot, and then
+    # they start again from a constant, by steps that cannot.
+    if likelihood.stable or fit.loss <= weights @ likelihood.loss(eta) + _WORSE * problem.n:
+        return fit.rescaled()
+    coefficients = np.zeros_like(model.parts[0].coefficients)
+    coefficients[:, 0] = likelihood.start(weights)
+    flat = model.with_coefficients(coefficients.ravel())
+    return converge(replace(fit, model=flat, eta=flat.eta(rows)), _RESTART_STEPS, 1.0, move=False)
 
 
 def step(fit: IndexFit, move: bool = True) -> IndexFit:
-    """One Gauss–Newton step, halved until the penalised loss falls."""
+    """One Gauss–Newton step, shortened until the penalised loss falls."""
     problem, model = fit.problem, fit.model
     tangent = model.tangent(problem.variances) if move else np.empty((0, problem.p))
     slopes = jacobians(model, fit.rows, tangent @ problem.Z)
@@ -128,8 +136,8 @@ def step(fit: IndexFit, move: bool = True) -> IndexFit:
     moves_df = found.direction_df if move else fit.direction_df
     df = float(found.used.sum()) + (0.0 if move else moves_df)
     start = fit.loss + penalty(found.model)
-    for halving in range(_HALVINGS):
-        moved = advance(found.model, tangent, change / 2**halving)
+    for length in _STEP_LENGTHS:
+        moved = advance(found.model, tangent, change * length)
         scores = moved.directions @ problem.Z if len(tangent) else fit.scores
         rows = moved.at(scores) if len(tangent) else fit.rows
         tried = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)

@@ -135,7 +135,9 @@ def leave_one_out(fit: IndexFit, repeats: np.ndarray | None) -> LeftOut:
     change = sum(pull * one for pull, one in zip(pulls, whitened, strict=True))
     eta = fit.eta - [np.einsum("ji,ji->i", one, change) for one in whitened]
     moves = (root[len(model.coefficients) :] @ change).reshape(model.d, *across.shape)
-    return LeftOut(fit.scores - (moves * across).sum(axis=1), eta)
+    # One step can fling a row that alone decides a loading far beyond every other.
+    ends = fit.scores.min(axis=1, keepdims=True), fit.scores.max(axis=1, keepdims=True)
+    return LeftOut((fit.scores - (moves * across).sum(axis=1)).clip(*ends), eta)
 
 
 def _row_scores(slopes: list[Jacobian], working: WorkingValues, size: int) -> np.ndarray:
