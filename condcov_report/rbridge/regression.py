@@ -26,6 +26,8 @@ _DEFAULT_FIT = {"bandwidth": "auto", "degree": 1, "criterion": "refit", "bends":
 
 
 def comparisons(model: Any) -> Iterator[RCall]:
+    if not model.specification_.outcome.family.canonical:
+        return  # R's side takes each family with its canonical link.
     data, sampled = _rows_for_r(model)
     structure = {INTERCEPT: "constant"} if data.intercept else {}
     structure |= {
@@ -81,7 +83,7 @@ def comparisons(model: Any) -> Iterator[RCall]:
         return relative(own[known], r["errors"][known], r["errors"][known])
 
     quantities = [Quantity("Constant model's estimates", function, estimates)]
-    if variance.role != "time":  # R's long-run variances are other estimators.
+    if variance.kind in ("independent", "clustered", "survey"):  # R's others are not the same.
         quantities.append(Quantity("Constant model's standard errors", function, std_errors))
     note = f"{_CONSTANT} {sampled}".strip()
     yield RCall(package, f"{package}_regression", arguments, quantities, data.n, note)

@@ -1,6 +1,6 @@
 # From a formula and a data frame to a fitted model.
 
-# The options that name columns.
+# The options whose columns are checked here, and may be given by position.
 ROLES <- c("index", "cluster", "time", "groups", "sampling_weights", "absorb")
 
 ccr_fit <- function(estimator, formula, data, ..., weights = NULL, subset = NULL, offset = NULL) {
@@ -16,6 +16,7 @@ fitter <- function(estimator) {
   }
 }
 
+# These are shorthands. ccr_fit() takes any estimator of the Python package.
 ccr_direction_regressor <- fitter("DirectionRegressor")
 ccr_direction_classifier <- fitter("DirectionClassifier")
 ccr_varying <- fitter("VaryingCoefficientRegressor")
@@ -48,6 +49,9 @@ fit <- function(estimator, call, formula, data, options, weights, subset, offset
   found <- resolve(formula, data)
   named <- c(all.vars(formula), unlist(options[ROLES]), if (is.character(weights)) weights)
   whole <- "." %in% named || !all(named %in% names(found$data))
+  # Any other option may name a column too.
+  named <- c(named, unlist(Filter(is.character, options)))
+  named <- c(named, unlist(lapply(Filter(is.language, options), all.vars)))
   if (estimator == "VaryingCoefficientRegressor" && is.null(options$index)) {
     refuse("Name the column along which effects may vary, as in index = ~age.")
   }
@@ -73,11 +77,12 @@ fit <- function(estimator, call, formula, data, options, weights, subset, offset
 family_name <- function(family) {
   if (is.function(family)) family <- family()
   if (inherits(family, "family")) {
-    links <- c(gaussian = "identity", binomial = "logit", poisson = "log")
-    if (!identical(unname(links[sub("^quasi", "", family$family)]), family$link)) {
-      refuse("The families are gaussian, binomial and poisson, each with its default link.")
+    links <- python("family_links")
+    name <- sub("^quasi", "", tolower(family$family))
+    if (!identical(unname(links[name]), family$link)) {
+      refuse("The families and their links are ", toString(sprintf("%s (%s)", names(links), links)), ".")
     }
-    family <- family$family
+    family <- name
   }
   if (is.character(family)) sub("^quasi", "", family) else family
 }

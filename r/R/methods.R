@@ -4,7 +4,8 @@ print.ccr_fit <- function(x, digits = 4, ...) {
   cat(x$kind, ": ", python("formula", object_of(x)), "\n", sep = "")
   print_facts(glance(x), digits)
   cat("\n")
-  print(if (has(x, "structure")) tidy(x) else coef(x), digits = digits)
+  is_matrix <- has(x, "components") || has(x, "entries")
+  print(if (is_matrix) coef(x) else tidy(x), digits = digits)
   invisible(x)
 }
 
@@ -55,6 +56,10 @@ glance.ccr_fit <- function(x, ...) {
 
 coef.ccr_fit <- function(object, ...) {
   if (has(object, "coefficients")) return(as.matrix(method(object, "coefficients", ...)))
+  if (!has(object, "components") && !has(object, "entries")) {
+    table <- tidy(object)
+    return(stats::setNames(table$estimate, table$term))
+  }
   terms <- object$columns
   if (!has(object, "components")) return(structure(object$covariance, dimnames = list(terms, terms)))
   directions <- t(object$components)
@@ -66,7 +71,8 @@ direction_names <- function(columns) sprintf("direction_%d", seq_len(ncol(column
 predict.ccr_fit <- function(object, newdata = NULL, type = NULL,
                             interval = c("none", "confidence", "prediction"), level = 0.95, ...) {
   classifies <- has(object, "predict_proba")
-  types <- c(response = "predict", class = "predict", prob = "predict_proba", scores = "transform")
+  types <- c(response = "predict", link = "linear_predictor", class = "predict",
+             prob = "predict_proba", scores = "transform")
   types <- types[types %in% .DollarNames(object) & names(types) != if (classifies) "response" else "class"]
   if (!length(types)) refuse("A ", object$kind, " makes no predictions.")
   type <- match.arg(type, names(types))
@@ -123,8 +129,28 @@ confint.ccr_fit <- function(object, parm, level = 0.95, ...) {
   if (missing(parm)) limits else limits[parm, , drop = FALSE]
 }
 
+# Each term given all the others. A varying-coefficient model has two hypotheses for each.
+term_tests <- function(object, ...) {
+  if (!has(object, "tests")) return(method(object, "predictor_tests", ...))
+  tests <- object$tests
+  tests[!is.na(tests$p_value), ]
+}
+
+anova.ccr_fit <- function(object, ...) {
+  if (any(vapply(list(...), inherits, TRUE, "ccr_result"))) {
+    refuse("anova() tests the terms of one fit. To compare fits, see fit$comparison.")
+  }
+  tests <- term_tests(object, ...)
+  columns <- c(Df = "df", Statistic = "statistic", `Pr(>Stat)` = "p_value")
+  columns <- columns[columns %in% names(tests)]
+  rows <- if (is.null(tests$hypothesis)) tests$term else paste(tests$term, "is", tests$hypothesis)
+  heading <- c("Tests of each term, given all the others\n", python("formula", object_of(object)))
+  structure(tests[columns], names = names(columns), row.names = rows, heading = heading,
+            class = c("anova", "data.frame"))
+}
+
 drop1.ccr_fit <- function(object, scope, ...) {
-  tests <- method(object, "predictor_tests", ...)
+  tests <- term_tests(object, ...)
   if (missing(scope)) return(tests)
   tests[tests$term %in% if (is.character(scope)) scope else term_names(scope), ]
 }

@@ -52,7 +52,8 @@ ccr_fit(estimator, formula, data, ..., weights = NULL, subset = NULL, offset = N
   \item{subset}{The rows to use, evaluated in \code{data}. Bases such as \code{ns} learn from these
     rows alone.}
   \item{offset}{Added to the formula as \code{offset()}, for the estimators that take one.}
-  \item{estimator}{The name of a Python class, such as \code{"KernelSIR"}.}
+  \item{estimator}{The name of a Python class, such as \code{"KernelSIR"}. Every estimator of the
+    Python package can be fitted this way, whether or not it has a function of its own.}
 }
 \value{
   An object of class \code{"ccr_fit"}, for the \link[=predict.ccr_fit]{usual generics}. \code{$}

@@ -8,6 +8,7 @@
 \alias{formula.ccr_fit}
 \alias{vcov.ccr_fit}
 \alias{confint.ccr_fit}
+\alias{anova.ccr_fit}
 \alias{drop1.ccr_fit}
 \alias{effects.ccr_fit}
 \alias{tidy.ccr_fit}
@@ -36,6 +37,7 @@
 \method{formula}{ccr_fit}(x, ...)
 \method{vcov}{ccr_fit}(object, ...)
 \method{confint}{ccr_fit}(object, parm, level = 0.95, ...)
+\method{anova}{ccr_fit}(object, ...)
 \method{drop1}{ccr_fit}(object, scope, ...)
 \method{effects}{ccr_fit}(object, conf.level = 0.95, ...)
 \method{tidy}{ccr_fit}(x, conf.int = TRUE, conf.level = 0.95, ...)
@@ -48,8 +50,9 @@ ccr_tables(x)
   \item{x, object, fit}{A result of \code{\link{ccr_fit}}, or for \code{print} also its summary.}
   \item{digits, rows}{How many significant digits, and how many rows of each table, to print.}
   \item{newdata}{A data frame. Incomplete rows get \code{NA}. By default, the fitted rows.}
-  \item{type}{\code{"response"} for regressors, \code{"class"} or \code{"prob"} for the classifier,
-    and \code{"scores"} for any model of directions. The default is the first that applies.}
+  \item{type}{\code{"response"} or \code{"link"} for regressors, \code{"class"} or \code{"prob"} for
+    the classifier, and \code{"scores"} for any model of directions. The default is the first that
+    applies.}
   \item{interval}{Whether to add an interval for the mean, or for a new response.}
   \item{level, conf.level}{The intervals' level.}
   \item{conf.int}{Whether to keep the intervals' columns.}
@@ -68,7 +71,8 @@ ccr_tables(x)
     \code{predict}, \code{fitted}, \code{residuals} \tab A vector, factor or matrix, named by row \cr
     \code{tidy}, \code{glance} \tab Data frames, with the column names of \pkg{broom} \cr
     \code{effects}, \code{ccr_contrast} \tab The same, of average effects and of an effect's change \cr
-    \code{drop1} \tab A data frame, with a test of each term of a model of directions \cr
+    \code{anova}, \code{drop1} \tab Tests of each term given the others; for varying coefficients,
+      that it is zero and that it is constant \cr
     \code{confint} \tab The intervals of \code{tidy}, as a matrix \cr
     \code{vcov} \tab The covariance matrix of the constant effects \cr
     \code{ccr_tables} \tab A list of every table of results \cr

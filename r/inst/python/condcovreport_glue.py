@@ -16,6 +16,7 @@ import pandas as pd
 
 import condcov_report as ccr
 from condcov_report import registry
+from condcov_report.engine.families import FAMILIES
 from condcov_report.errors import InputError, suggestion
 
 # Each argument as a name, which is empty for one given by position, and a value.
@@ -182,6 +183,10 @@ def fit(name: str, options: Arguments, text: str, data: pd.DataFrame, weights: A
     if isinstance(weights, np.ndarray):
         weights = _column("double", weights)
     return _call(getattr(ccr, name), options).fit_formula(text, data, weights)
+
+
+def family_links() -> dict[str, str]:
+    return {name: family.link_name for name, family in FAMILIES.items()}
 
 
 def _names(result: Any) -> set[str]:

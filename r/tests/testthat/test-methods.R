@@ -5,9 +5,9 @@ fitters <- Filter(
   mget(getNamespaceExports("condcovreport"), asNamespace("condcovreport"), inherits = TRUE)
 )
 
-test_that("every estimator of the Python package has a function", {
-  estimators <- reticulate::import("condcov_report.registry")$ESTIMATORS
-  expect_setequal(vapply(fitters, function(f) environment(f)$estimator, ""), unlist(estimators))
+test_that("an estimator is fitted by its name alone", {
+  expect_equal(coef(ccr_fit("SAVE", y ~ a + b, d)), coef(ccr_save(y ~ a + b, d)))
+  expect_error(ccr_fit("SAEV", y ~ a + b, d), "SAVE", class = "ccr_input_error")
 })
 
 for (name in names(fitters)) {
@@ -94,7 +94,27 @@ test_that("a family and an offset are given as to glm", {
     fit <- ccr_direction_regressor(events ~ a + b, counts, family = family, offset = log(k))
     expect_equal(predict(fit, counts), predict(wanted, counts))
   }
-  expect_error(ccr_direction_regressor(flag ~ a, d, family = binomial("probit")), "default link")
+  expect_error(ccr_direction_regressor(flag ~ a, d, family = binomial("probit")), "binomial \\(logit")
   expect_equal(dimnames(confint(fit, "b", 0.9)), list("b", c("5 %", "95 %")))
   expect_equal(confint(fit, level = 0.9)[, 1], tidy(fit, conf.level = 0.9)$conf.low, ignore_attr = TRUE)
+})
+
+test_that("predictions on the scale of the link are those of glm", {
+  counts <- transform(d, events = rpois(n, k * exp(0.5 * a)))
+  formula <- events ~ a + offset(log(k))
+  fit <- ccr_varying(formula, counts, index = ~b, structure = c(Intercept = "constant", a = "constant"))
+  expect_equal(predict(fit, counts, type = "link"), predict(glm(formula, poisson, counts)), tolerance = 1e-5)
+  fit <- ccr_direction_regressor(formula, counts)
+  expect_equal(predict(fit, type = "link"), log(fitted(fit)))
+})
+
+test_that("anova tests each term", {
+  table <- anova(ccr_varying(y ~ a + flag, d, index = ~b))
+  expect_s3_class(table, "anova")
+  expect_lt(max(table[c("a is zero", "flag is constant"), "Pr(>Stat)"]), 1e-6)
+  expect_gt(table["a is constant", "Pr(>Stat)"], 0.01)
+  fit <- ccr_direction_regressor(y ~ a + g, d)
+  expect_equal(anova(fit)[["Pr(>Stat)"]], drop1(fit)$p_value)
+  expect_output(print(anova(fit)), "y ~ a + g", fixed = TRUE)
+  expect_error(anova(fit, fit), "one fit", class = "ccr_input_error")
 })
