@@ -5,7 +5,7 @@ import ast
 import inspect
 import sys
 
-from . import dependence, directions, held_out, subjects, textbook, verdicts
+from . import dependence, directions, drawn, held_out, subjects, textbook, verdicts
 from .runs import Settings, markdown
 from .tables import HALVES
 
@@ -26,6 +26,7 @@ TRIALS = {
         held_out.held_out_classes,
         held_out.held_out_binary,
         held_out.held_out_counts,
+        drawn.drawn_tables,
         verdicts.planted_verdicts,
         verdicts.real_verdicts,
         verdicts.focus,
