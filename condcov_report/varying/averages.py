@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..base import wald_table
 from ..threads import sum_blocks
-from .expansion import BEND, is_indicator
+from .expansion import BEND, VARIATION, is_indicator
 from .inputs import column_names
 from .unselected import Averages
 
@@ -38,6 +38,8 @@ def average_effects(fit: Averages, conf_level: float) -> tuple[pd.DataFrame, np.
             marginal_low=marginal["conf_low"],
             marginal_high=marginal["conf_high"],
         )
+    varied = expansion.source[regression.used & (expansion.part == VARIATION)]
+    table["weighting"] = np.where(np.isin(lines, varied), "rows", "precision")
     order = np.argsort(places)
     return table.iloc[order].reset_index(drop=True), term_of[places[order]]
 

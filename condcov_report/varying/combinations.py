@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..base import tube_quantile, wald_table
 from .curves import StructureFit
+from .expansion import LINE
 from .inputs import ZERO, Specification
 from .unselected import Unselected
 
@@ -63,8 +64,23 @@ def unselected_coefficient(
     fit: Unselected, place: int, index: np.ndarray, weights: np.ndarray | None = None
 ) -> Combination:
     """The same from a fit that selects nothing."""
-    regression, contrasts = fit.regression, fit.expansion.coefficient(place, index)
-    contrasts = contrasts if weights is None else weights @ contrasts
+    contrasts = fit.expansion.coefficient(place, index)
+    return _combined(fit, contrasts if weights is None else weights @ contrasts)
+
+
+def unselected_coefficients(
+    fit: Unselected, places: np.ndarray, index: np.ndarray | None
+) -> Combination:
+    """Several columns' coefficients at values of the index, or with None their averages."""
+    expansion = fit.expansion
+    if index is not None:
+        return _combined(fit, np.vstack([expansion.coefficient(j, index) for j in places]))
+    lines = (expansion.places[expansion.source] == places[:, None]) & (expansion.part == LINE)
+    return _combined(fit, lines / expansion.scales[expansion.source])
+
+
+def _combined(fit: Unselected, contrasts: np.ndarray) -> Combination:
+    regression = fit.regression
     values, errors = contrasts @ regression.coefficients, contrasts @ regression.errors
     return Combination(values, errors, regression.df(contrasts))
 

@@ -7,11 +7,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..base import tube_quantile
-from ..data.design import Roles
-from ..engine.absorb import LevelEffects
 from ..engine.families import Outcome
 from ..engine.terms.scales import Scale, interpolate, locate
-from ..threads import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,40 +78,6 @@ class Bend:
     def at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values (m,) and their errors (m, r)."""
         return np.interp(x, self.knots, self.values), interpolate(x, self.knots, self.errors)
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """Curves and bends to predict with. Columns count the intercept's."""
-
-    scale: Scale
-    anchors: np.ndarray
-    values: np.ndarray  # (anchors, columns)
-    bends: dict[int, tuple[np.ndarray, np.ndarray]]  # each column's knots, and its values there
-    kept: np.ndarray  # the terms that were not screened out
-    levels: LevelEffects | None = None  # the absorbed effects, which average zero
-
-    def whole(self, X: np.ndarray, index: np.ndarray, roles: Roles) -> np.ndarray:
-        """The linear predictor with the offset and the absorbed effects."""
-        eta = self.link(X, index)
-        if "offset" in roles:
-            eta += roles["offset"].to_numpy(np.float64)
-        if self.levels is not None:
-            eta += self.levels.predict(roles, len(eta))
-        return eta
-
-    def link(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
-        """The linear predictor, without any offset or absorbed effect."""
-        first = self.values.shape[1] - X.shape[1]
-        used = np.flatnonzero(self.values[:, first:].any(axis=0))
-        table, eta = self.values[:, np.r_[:first, first + used]], np.empty(len(X))
-        for rows in blocks(slice(0, len(X)), table.shape[1]):
-            values = interpolate(self.scale(index[rows]), self.anchors, table)
-            eta[rows] = values[:, :first].sum(axis=1)
-            eta[rows] += np.einsum("ij,ij->i", values[:, first:], X[rows, used])
-        for column, (knots, heights) in self.bends.items():
-            eta += np.interp(X[:, column - first], knots, heights)
-        return eta
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from ..engine.terms.bend import MAX_KNOTS, BendBasis
+from ..engine.terms.bend import MAX_KNOTS, BendBasis, line_weights
 from ..engine.terms.columns import Columns
 from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tally
 from ..engine.variances import Clustered
@@ -245,7 +245,7 @@ def _bend(counted: Tally, rank: int) -> BendBasis:
 
     The square follows a parabola into the tails, and the ranks suit a skewed predictor.
     """
-    values, counts = counted
+    values, counts = counted.values, line_weights(counted)
     knots, ranks = _anchors(counted, MAX_KNOTS)
     functions = legvander(2 * ranks - 1, rank - 1)
     functions[:, 0] = knots**2

@@ -1,23 +1,20 @@
-"""The two final fits: of the selected structure with its errors, and of the average to predict by.
-
-Both use the response as it was given.
-"""
+"""The final fit of the selected structure, with its errors, to the response as it was given."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.solver import Block, Solution
+from ..engine.solver import Solution
 from ..engine.terms.curve import SHAPES
 from ..engine.variances import Variance
 from ..engine.variances.base import MOST_LEVERAGE
 from ..engine.variances.rows import Rows, reader
 from .cells import row_blocks
-from .curves import Bend, Curves, Predictor, StructureFit, covariance_root
+from .curves import Bend, Curves, StructureFit, covariance_root
 from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
-from .parts import CURVE, FLAT, LINE, Parts
 from .pilot import Pilot
+from .predictor import Coefficients, Predictor
 from .problem import Problem
 from .solving import Solved, dispersion_of, is_binary, linearise, solve
 from .tuning import Tuned
@@ -43,25 +40,15 @@ class FinalModel:
     scale: float  # of the priors' spreads
     start: np.ndarray | None  # the linear predictor from which IRLS sets out
     clipped: bool  # `tuned.working` is then not of the response as it was given
-    complete: bool  # its Gram matrix has every column, and not only the selected ones
-    averaged: list[Block] | None  # what stands for the average over the structures, if there is one
 
     @property
     def design(self) -> DesignMatrix:
         return self.tuned.working.design
 
 
-def final_model(tuned: Tuned, pilot: Pilot, ratios: np.ndarray | None) -> FinalModel:
-    """`ratios` stand for the average over the structures."""
-    design, scale = tuned.working.design, _prior_scale(tuned) if pilot.clipped else 1.0
-    return FinalModel(
-        tuned,
-        scale,
-        start=None if design.problem.outcome.family.linear else pilot.fit.eta,
-        clipped=pilot.clipped,
-        complete=design is pilot.working.design,
-        averaged=None if ratios is None else _averaged_blocks(tuned, pilot.parts, ratios, scale),
-    )
+def final_model(tuned: Tuned, pilot: Pilot) -> FinalModel:
+    start = None if pilot.outcome.family.linear else pilot.fit.eta
+    return FinalModel(tuned, _prior_scale(tuned) if pilot.clipped else 1.0, start, pilot.clipped)
 
 
 def _prior_scale(tuned: Tuned) -> float:
@@ -112,9 +99,10 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
 
     bread, df = root @ root.T, fit.solution.df + problem.n - problem.free_rows
     independent = variance.kind == "independent"
-    modelled = independent and not outcome.family.linear and (classical or is_binary(outcome))
+    modelled = independent and not outcome.family.linear and (classical or is_binary(problem))
     if modelled or not len(bread):
-        covariance = dispersion * bread
+        # Firth's pseudo-observations add weight, but no information.
+        covariance = dispersion * bread * (design.weights.sum() / problem.weights.sum())
     elif classical and not independent:
         read = reader(rows)
         by_size = outcome.family.linear and variance.sampling_weights is None
@@ -142,14 +130,14 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
         kernels[term], bandwidths[term] = SHAPES[shape]
     linear = problem.whole_predictor(fit.eta)
     selected = StructureFit(
-        Curves(predictor.scale, anchors, predictor.values, anchors, errors, residual_df),
+        Curves(*predictor.curves[0], anchors, errors, residual_df),
         bends,
         linear,
         problem.spec.outcome,
         leverage.clip(0, 1, out=leverage),
         dispersion * problem.spread**2,
         df,
-        problem.by_term(bandwidths * predictor.scale.span, np.nan),
+        problem.by_term(bandwidths * design.cells.scale.span, np.nan),
         problem.by_term(kernels, "").tolist(),
         separated=spread is not None,
         converged=fit.converged,
@@ -175,32 +163,6 @@ def _with_exact_rows(
     return np.where(exact, (1 - MOST_LEVERAGE) * dispersion**0.5, residuals)
 
 
-def fit_average(model: FinalModel) -> Solved:
-    """The fit that stands for the average over the structures."""
-    assert model.averaged is not None
-    known = model.tuned.working if model.complete and not model.clipped else None
-    design = model.design
-    return solve(design, design.problem.outcome, model.averaged, model.start, known, tolerance=1e-4)
-
-
-def _averaged_blocks(tuned: Tuned, parts: Parts, ratios: np.ndarray, scale: float) -> list[Block]:
-    """The selected curves have the average of their own priors, and others the general prior."""
-    design, problem = tuned.working.design, parts.problem
-    blocks = [design.curve_block(term, scale * root) for term, root in tuned.averaged.items()]
-    for part in np.flatnonzero(ratios).tolist():
-        term, spread = int(parts.terms[part]), scale * ratios[part] ** 0.5
-        columns = problem.terms[term]
-        if parts.kinds[part] == LINE:
-            root = None if ratios[part] >= FLAT else spread * np.eye(len(columns))
-            blocks.append(Block(design.line(columns), root))
-        elif parts.kinds[part] != CURVE:
-            blocks.append(Block(design.bend(columns[0]), spread * np.eye(design.bend_rank)))
-        elif term not in tuned.averaged:
-            root = design.basis.general_root(parts.ridges.sizes[part] // len(columns))
-            blocks.append(design.curve_block(term, spread * root))
-    return blocks
-
-
 def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:
     """A fit in the data's units."""
     problem, levels = design.problem, fit.levels
@@ -217,4 +179,5 @@ def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:
         values[:, : int(has_level)] += problem.spread * means.sum()
         pairs = zip(levels.values, means, strict=True)
         levels = replace(levels, values=tuple(problem.spread * (v - mean) for v, mean in pairs))
-    return Predictor(design.cells.scale, design.cells.anchors, values, bends, problem.kept, levels)
+    coefficients = Coefficients(design.cells.scale, design.cells.anchors, values)
+    return Predictor((coefficients,), bends, problem.kept, levels)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data import ModelData
+from ..engine.families import BINOMIAL
+from .averaging import Averaging, fit_average, plan_average
 from .cells import Cells
-from .curves import Predictor, StructureFit
+from .curves import StructureFit
 from .design import DesignMatrix, bend_bases, curve_basis
 from .final import (
     FinalModel,
     final_model,
-    fit_average,
     fit_structure,
     fit_with_errors,
     is_classical,
@@ -19,13 +20,18 @@ from .final import (
 )
 from .inputs import Settings, Specification, specify
 from .pilot import Pilot, fit_pilot
+from .predictor import Coefficients, Predictor
 from .problem import Problem, standardise
 from .proposals import propose
+from .regression import with_firth
 from .screening import screen
 from .selection import Selection, select, select_quickly
 from .textbook import cross_validated, fit_local
 from .tuning import tune
-from .weighing import averaged_ratios
+from .unselected import Averages
+
+# Lines between so many anchors err by much less than the noise does. More rows get twice as many.
+_ANCHORS, _FEW_ANCHORS_ROWS = 50, 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +68,15 @@ def fit_specification(spec: Specification, settings: Settings) -> Fit:
     if settings.local_fit:
         selected = fit_local(pilot, windows, verdicts, settings, variance)
         curves, linear = selected.curves, selected.linear
-        predictor = Predictor(curves.scale, curves.anchors, curves.values, {}, problem.kept)
+        coefficients = Coefficients(curves.scale, curves.anchors, curves.values)
+        predictor = Predictor((coefficients,), {}, problem.kept)
     else:
-        model = _final_model(pilot, ratios, verdicts, settings)
+        model, plan = _final_models(pilot, ratios, verdicts, settings)
         del pilot, windows  # Each holds a value for every row.
         selected, predictor = fit_with_errors(model, variance)
         linear = selected.linear
-        if model.averaged is not None:
-            fit = fit_average(model)
-            predictor, linear = to_predictor(model.design, fit), problem.whole_predictor(fit.eta)
+        if plan is not None:
+            predictor, linear = fit_average(model, plan)
     return Fit(
         **vars(selection),
         specification=spec,
@@ -88,9 +94,10 @@ def fit_predictor(spec: Specification, settings: Settings) -> Predictor:
         return fit_specification(spec, settings).predictor
     problem = _reduce(spec)[0]
     pilot = fit_pilot(_design(problem, settings), _is_plain(problem, settings))[0]
-    model = _final_model(pilot, *select_quickly(pilot), settings)
-    fit = fit_structure(model)[0] if model.averaged is None else fit_average(model)
-    return to_predictor(model.design, fit)
+    model, plan = _final_models(pilot, *select_quickly(pilot), settings)
+    if plan is None:
+        return to_predictor(model.design, fit_structure(model)[0])
+    return fit_average(model, plan)[0]
 
 
 def _reduce(spec: Specification) -> tuple[Problem, bool]:
@@ -100,9 +107,17 @@ def _reduce(spec: Specification) -> tuple[Problem, bool]:
 
 
 def _design(problem: Problem, settings: Settings) -> DesignMatrix:
-    # Enough anchors that the lines between them err by much less than the noise does.
-    cells = Cells(problem, settings.local_scale, 50 if problem.n <= 2e5 else 100)
-    return DesignMatrix(cells, curve_basis(cells), bend_bases(problem))
+    spec, precision = problem.spec, None
+    if spec.absorbed and spec.outcome.family is BINOMIAL and not _is_plain(problem, settings):
+        # With few rows a level, maximum likelihood inflates every log odds ratio, by about a third
+        # with four. Firth's correction for the levels takes that out.
+        outcome, weights = with_firth(
+            spec, Averages(spec, problem.kept).regression.level_leverage()
+        )
+        problem, precision = replace(problem, outcome=outcome), weights / spec.weights
+    few = problem.n <= _FEW_ANCHORS_ROWS
+    cells = Cells(problem, settings.local_scale, _ANCHORS if few else 2 * _ANCHORS)
+    return DesignMatrix(cells, curve_basis(cells), bend_bases(problem), precision=precision)
 
 
 def _is_plain(problem: Problem, settings: Settings) -> bool:
@@ -110,12 +125,12 @@ def _is_plain(problem: Problem, settings: Settings) -> bool:
     return settings.textbook or is_classical(problem)
 
 
-def _final_model(
+def _final_models(
     pilot: Pilot, ratios: np.ndarray, verdicts: np.ndarray, settings: Settings
-) -> FinalModel:
+) -> tuple[FinalModel, Averaging | None]:
+    """The selected model, and the average to predict by if the data chose any part."""
     parts = pilot.parts
     scales = settings.index_scale == "auto" and not parts.problem.spec.absorbed
-    tuned = tune(parts, ratios, verdicts, pilot.inflation, scales)
-    if settings.textbook or not parts.free.any():
-        return final_model(tuned, pilot, None)
-    return final_model(tuned, pilot, averaged_ratios(parts, ratios, pilot.inflation))
+    model = final_model(tune(parts, ratios, verdicts, pilot.inflation, scales), pilot)
+    averages = parts.free.any() and not settings.textbook
+    return model, plan_average(model, pilot, ratios) if averages else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.design import Roles
-from ..engine.families import Outcome
+from ..engine.families import BINOMIAL, Outcome
 from ..engine.irls import Step, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances.base import MOST_LEVERAGE
@@ -61,9 +61,9 @@ class Regression:
             self._fit(spec.outcome, spec.weights)
             return
         parameters = self._width + self._levels
-        self._fit(*self._with_firth(parameters * spec.weights / spec.weights.sum()))
+        self._fit(*with_firth(spec, parameters * spec.weights / spec.weights.sum()))
         for _ in range(2 if events < _EXACT_LEVERAGE_BELOW * parameters else 0):
-            self._fit(*self._with_firth(self._leverage()), start=self._linear)
+            self._fit(*with_firth(spec, self._leverage()), start=self._linear)
 
     def weighted(self, rows: slice) -> np.ndarray:
         """The columns less their absorbed effects, times the root of the working weights."""
@@ -136,7 +136,7 @@ class Regression:
 
     def _middle(self) -> np.ndarray:
         """The covariance of the orthonormal columns' coefficients."""
-        variance, levels = self._spec.variance, self._level_leverage()
+        variance, levels = self._spec.variance, self.level_leverage()
         repeats = np.broadcast_to(1.0, self._n) if variance.repeats is None else variance.repeats
         # A row that is fitted exactly, or one of a level with hardly an event, says nothing of its
         # own noise. It is given the average.
@@ -171,7 +171,8 @@ class Regression:
         dispersion = np.sum(self._by_rows(self._residuals_at) ** 2) / max(self.residual_df, 1.0)
         return middle + dispersion * sum_blocks(silent_gram, self._n, self._width)
 
-    def _level_leverage(self) -> np.ndarray:
+    def level_leverage(self) -> np.ndarray:
+        """(n,) the absorbed levels' part of each row's leverage."""
         if self._spec.absorbed is None:
             return np.broadcast_to(0.0, self._n)
         if self._own_leverage is None:
@@ -180,7 +181,7 @@ class Regression:
 
     def _leverage(self) -> np.ndarray:
         own = self._by_rows(lambda rows: np.square(self._orthonormal(rows)).sum(axis=1))
-        return own + self._level_leverage()
+        return own + self.level_leverage()
 
     def _by_rows(self, work: Callable[[slice], np.ndarray]) -> np.ndarray:
         values = np.empty(self._n)
@@ -191,12 +192,6 @@ class Regression:
 
         map_tasks(task, split_rows(self._n, self._width))
         return values
-
-    def _with_firth(self, leverage: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        """Each row gains half its leverage in events, and for a binomial as much in non-events."""
-        outcome, weights = self._spec.outcome, self._spec.weights
-        gained = weights + leverage * (outcome.family.name == "binomial")
-        return replace(outcome, y=(weights * outcome.y + leverage / 2) / gained), gained
 
     def _fit(self, outcome: Outcome, weights: np.ndarray, start: np.ndarray | None = None) -> None:
         def step(working: np.ndarray, response: np.ndarray) -> Step:
@@ -267,6 +262,13 @@ class Regression:
             self._places = np.flatnonzero(self.used)
         solution = Solution(gram, [Block(self._places)])
         self.coefficients, self.root = solution.coefficients, solution.inverse_root
+
+
+def with_firth(spec: "Specification", leverage: np.ndarray) -> tuple[Outcome, np.ndarray]:
+    """Each row gains half its leverage in events, and for a binomial as much in non-events."""
+    outcome, weights = spec.outcome, spec.weights
+    gained = weights + leverage * (outcome.family is BINOMIAL)
+    return replace(outcome, y=(weights * outcome.y + leverage / 2) / gained), gained
 
 
 def independent_columns(gram: np.ndarray, squares: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from ..engine.prediction import Noise
 from ..replicate import Seed
 from ..threads import lazy, serial_blas
 from . import resampling
+from .bands import VaryingBands
 from .estimates import VaryingEstimates
 from .influence import influential_rows
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, index_values, term_names
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _SELECTED_AGAIN = {"structure": "auto", "bandwidth": "auto", "degree": 1, "criterion": "refit"}
 
 
-class VaryingResults(VaryingEstimates):
+class VaryingResults(VaryingEstimates, VaryingBands):
     """The reading half of `VaryingCoefficientRegressor`."""
 
     n_bootstrap: str | int

@@ -36,7 +36,10 @@ class Search:
         self.pilot, price = pilot, parts.problem.price
         self.prices = parts.free * price * np.array([0.0, CURVE_PRICE, BEND_PRICE])[parts.kinds]
         # A term with any part pays once more, so that a line alone is in when its χ² exceeds the
-        # price. The line's own freedom costs 1 + log χ² of that.
+        # price. The line's own freedom costs 1 + log χ² of that. As in a mixed model's BIC, the
+        # price counts independent units, since a term may be constant within them.
+        units = parts.problem.spec.variance
+        price = max(price - np.log(units.size / units.n_units), 2.0)
         self.term_price = price - 1 - np.log(price)
         self.entry = self.term_price * inflation[parts.kinds == LINE] * ~parts.problem.required
         freedom = pilot.log_dets - pilot.log_dets[:, :1]

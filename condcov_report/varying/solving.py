@@ -11,6 +11,7 @@ from ..engine.irls import MAX_STEPS, Step, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..threads import sum_blocks
 from .design import DesignMatrix
+from .problem import Problem
 
 
 class Working(NamedTuple):
@@ -87,8 +88,9 @@ def solve(
     return Solved(solution, coefficients, eta, fit.weights, levels, drift, fit.converged)
 
 
-def is_binary(outcome: Outcome) -> bool:
+def is_binary(problem: Problem) -> bool:
     """Whether each row is one trial, whose variance its mean alone sets."""
+    outcome = problem.spec.outcome
     single = outcome.family is BINOMIAL and (outcome.trials is None or outcome.trials.max() == 1)
     return single and bool(((outcome.y == 0) | (outcome.y == 1)).all())
 
@@ -100,7 +102,7 @@ def dispersion_of(design: DesignMatrix, fit: Solved) -> float:
 def dispersion_at(design: DesignMatrix, eta: np.ndarray, df: float) -> float:
     """Pearson's estimate. Counts are never taken to be less dispersed than their family says."""
     problem, outcome = design.problem, design.problem.outcome
-    if is_binary(outcome):
+    if is_binary(problem):
         return 1.0
 
     def share(rows: slice) -> float:
@@ -111,5 +113,6 @@ def dispersion_at(design: DesignMatrix, eta: np.ndarray, df: float) -> float:
     found = sum_blocks(share, len(eta), 1)
     if not outcome.family.discrete:
         return found
-    counts = outcome.y if outcome.trials is None else outcome.y * outcome.trials
+    given = problem.spec.outcome
+    counts = given.y if given.trials is None else given.y * given.trials
     return max(found, 1.0 if np.allclose(counts, counts.round()) else 1e-12)

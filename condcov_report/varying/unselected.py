@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine.variances.wald import mixture_test
+from ..engine.variances.wald import inverse_root, mixture_test
 from .expansion import (
     BEND,
     LINE,
@@ -35,6 +35,9 @@ ESTABLISHED = 0.01  # A term whose average effect has an adjusted p-value below 
 _FOCUS_DECAY, _DECAY = 2.0, 1.0
 # A bend that explains so much of another term's line is that line, as with x + I(x^2).
 _SAME_SHAPE = 0.95
+# Where a predictor hardly varies over part of the index, its average over the rows rests on
+# extrapolation. Its variation is cut until it multiplies that average's variance by at most this.
+_MOST_INFLATION = 4.0
 
 
 class Unselected:
@@ -49,7 +52,7 @@ class Unselected:
         self.spec, self.kept, events = spec, kept, information(spec)
         size = sizing(events)
         self.expansion = expansion = expand(spec, kept, size)
-        choose = partial(_without_rival_bends, expansion) if size.averages else None
+        choose = partial(_estimable, expansion, spec) if size.averages else None
         self.regression = Regression(spec, expansion.rows, events, choose)
 
     def test(self, hypotheses: list[tuple[np.ndarray, float]], known: bool = False) -> np.ndarray:
@@ -181,20 +184,41 @@ def holm(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
     return adjusted
 
 
-def _without_rival_bends(expansion: Expansion, gram: np.ndarray) -> np.ndarray:
+def _estimable(expansion: Expansion, spec: "Specification", gram: np.ndarray) -> np.ndarray:
+    """The columns that leave the average effects well determined. The response has no say."""
+    allowed = _without_rival_bends(expansion, int(spec.data.intercept), gram)
+    level = expansion.of(np.arange(int(spec.data.intercept)))
+    lines, variation = expansion.part == LINE, expansion.part == VARIATION
+    for columns in spec.terms[int(spec.data.intercept) :]:
+        own = expansion.of(columns)
+        if not (own & variation).any():
+            continue
+        root = inverse_root(_left_by(gram, own & lines, level))
+        for order in range(expansion.order[own & variation].max(), 0, -1):
+            left = _left_by(gram, own & lines, level | (own & variation & allowed))
+            if np.linalg.eigvalsh(root.T @ left @ root).min(initial=1.0) * _MOST_INFLATION >= 1:
+                break
+            allowed[own & variation & (expansion.order == order)] = False
+    return allowed
+
+
+def _left_by(gram: np.ndarray, own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The Gram matrix of what the columns `others` leave of the columns `own`. Both are masks."""
+    cross = gram[np.ix_(others, own)]
+    slopes = np.linalg.lstsq(gram[np.ix_(others, others)], cross, rcond=1e-10)[0]
+    return gram[np.ix_(own, own)] - cross.T @ slopes
+
+
+def _without_rival_bends(expansion: Expansion, first: int, gram: np.ndarray) -> np.ndarray:
     """All columns but the bends of terms whose curvature another term's line already models."""
     allowed = np.ones(len(gram), dtype=bool)
-    lines = np.flatnonzero(expansion.part == LINE)
-
-    def unexplained(by: np.ndarray) -> np.ndarray:
-        cross = gram[by[:, None], lines]
-        explained = np.linalg.lstsq(gram[by[:, None], by], cross, rcond=1e-10)[0] * cross
-        return gram[lines, lines] - explained.sum(axis=0)
-
-    for source in np.unique(expansion.source[expansion.part == BEND]):
-        bend = np.flatnonzero((expansion.source == source) & (expansion.part == BEND))
-        line = np.union1d(np.flatnonzero(expansion.places == 0), source)
-        before, after = unexplained(line), unexplained(np.append(line, bend))
-        others = before > 1e-8 * gram[lines, lines]
-        allowed[bend] = not (after[others] < (1 - _SAME_SHAPE) * before[others]).any()
+    lines, bends = expansion.part == LINE, expansion.part == BEND
+    for source in np.unique(expansion.source[bends]):
+        own = expansion.source == source
+        line = lines & (own | expansion.of(np.arange(first)))
+        before, after = (
+            _left_by(gram, lines, by).diagonal() for by in (line, line | (own & bends))
+        )
+        others = before > 1e-8 * gram.diagonal()[lines]
+        allowed[own & bends] = not (after[others] < (1 - _SAME_SHAPE) * before[others]).any()
     return allowed

@@ -163,3 +163,44 @@ def test_a_square_in_the_formula_costs_its_variable_no_power():
 def test_holm():
     assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])
     assert_allclose(holm(np.array([0.01, 0.2]), unseen=8), [0.1, 1.0])
+
+
+def test_one_mistyped_predictor_does_not_decide_its_effect():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.standard_normal((400, 3)), columns=["u", "a", "b"])
+    y = 0.5 * X["a"] + 0.5 * X["b"] + 0.7 * rng.standard_normal(400)
+    X.loc[0, "a"] = 30.0
+    model = Regressor().fit(X, y)
+    assert model.effects()["estimate"][0] == pytest.approx(0.5, abs=0.1)
+
+
+def test_an_average_is_not_extrapolated_to_where_a_predictor_hardly_varies():
+    rng = np.random.default_rng(0)
+    u, b = rng.random((2, 3000))
+    X = pd.DataFrame({"u": u, "a": 1.0 * (rng.random(3000) < 0.5 * (u < 0.25)), "b": b})
+    model = Regressor().fit(X, X["a"] + b + rng.standard_normal(3000))
+    effects = model.effects()
+    assert effects["weighting"].tolist() == ["precision", "rows"]
+    assert effects["std_error"][0] < 1.3 * model.tidy()["std_error"][1]
+
+
+def test_a_term_found_zero_keeps_an_interval_and_one_fixed_as_zero_has_none():
+    rng = np.random.default_rng(2)
+    X = pd.DataFrame(rng.standard_normal((300, 4)), columns=["u", "a", "b", "c"])
+    y = X["a"] + 0.05 * X["b"] + rng.standard_normal(300)
+    model = Regressor(structure={"c": "zero"}).fit(X, y)
+    tidy, effect = model.tidy().set_index("term"), model.effects().set_index("term").loc["b"]
+    assert tidy.loc["b", ["verdict", "estimate"]].tolist() == ["zero", 0]
+    assert tidy.loc["b", "conf_low"] == pytest.approx(min(effect["conf_low"], 0))
+    assert tidy.loc["b", "conf_high"] == pytest.approx(max(effect["conf_high"], 0))
+    assert np.isnan(tidy.loc["c", "conf_low"])
+    along = model.tidy(at=[-1, 1]).set_index("term").loc["b"]
+    assert (along["conf_high"] - along["conf_low"] > effect["conf_high"] - effect["conf_low"]).all()
+
+
+def test_absorbed_levels_of_few_rows_do_not_inflate_a_log_odds_ratio():
+    rng, subject = np.random.default_rng(0), np.arange(2400) // 4
+    X = pd.DataFrame({"u": rng.random(2400), "a": rng.standard_normal(2400), "g": subject})
+    y = X["a"] + rng.standard_normal(600)[subject] + rng.logistic(size=2400) > 0
+    model = Regressor(absorb="g").fit(X, y)
+    assert model.constants_["a"] == pytest.approx(1, abs=0.17)  # Maximum likelihood gives 1.4.

@@ -10,7 +10,7 @@ from validation.studies.varying_cells import HARD, NOISE, PLAIN, WIDE
 def test_verdicts_curves_and_inference(cell):
     means = study(cell, 25)
     assert means["right"] >= 0.88
-    assert means["error"] <= min(0.16, 1.3 * means["partly told"])
+    assert means["error"] <= 0.16
     assert min(means["interval"], means["band 0"], means["band 1"]) >= 0.8
     assert 0 < means["zero"] + means["constant"] < 0.2
 

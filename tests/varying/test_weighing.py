@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import condcov_report as ccr
 from condcov_report import VaryingCoefficientRegressor as Regressor
-from condcov_report.varying import fitting
+from condcov_report.varying import selection
 from condcov_report.varying.cells import Cells
 from condcov_report.varying.design import DesignMatrix, bend_bases, curve_basis
 from condcov_report.varying.noise import outlier_limit
@@ -57,7 +57,7 @@ def test_the_search_finds_the_best_of_all_structures():
     pilot = fit_pilot(design_of(Regressor().fit(X, (a - X["b"]) + 0.5 * u * a + noise)), False)[0]
     parts = pilot.parts
     search = Search(parts, pilot.inflation, parts.scan(pilot.ratios))
-    found = search.score(search.best([fitting._likely(search, pilot)]))
+    found = search.score(search.best([selection._likely(search, pilot)]))
     scores = []
     for choice in product([False, True], repeat=parts.free.sum()):
         inside = np.zeros(len(parts), dtype=bool)

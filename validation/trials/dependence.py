@@ -50,14 +50,15 @@ def clusters(settings: Settings) -> list[Row]:
             "Every verdict right": share(runs, "right"),
             "Constant covered, within clusters": share(runs, "within"),
             "Constant covered, between clusters": share(runs, "between"),
+            "Between clusters, whatever the verdict": share(runs, "between, any verdict"),
             "Average effects covered": share(runs, "average"),
         }
 
     cases = settings.cases(["60 clusters", "15 clusters"], [None], settings.simulated_runs)
-    return summarise(measure(_cluster_run, cases, settings), figures, settings)
+    return summarise(measure(cluster_run, cases, settings), figures, settings)
 
 
-def _cluster_run(case: Case, **options) -> Row:
+def cluster_run(case: Case, **options) -> Row:
     rng, count = case.generator(), int(case.variant.split()[0])
     cluster = np.repeat(np.arange(count), CLUSTER_SIZE)
     u = rng.random(len(cluster))
@@ -75,6 +76,7 @@ def _cluster_run(case: Case, **options) -> Row:
         "right": all(model.structure_[term] == verdict for term, verdict in truth.items()),
         "within": constant_covered(model, "within", 1.0),
         "between": constant_covered(model, "between", 1.0),
+        "between, any verdict": covers(model.tidy().set_index("term").loc["between"], 1.0).item(),
         "average": covers(effects, np.array([2 * u.mean(), 1, 1, 0, 0])).mean(),
     }
 
@@ -87,10 +89,10 @@ def serial(settings: Settings) -> list[Row]:
 
     variants = ["constant", "constant, time named", "drifting"]
     cases = settings.cases(variants, [None], settings.simulated_runs)
-    return summarise(measure(_serial_run, cases, settings), figures, settings)
+    return summarise(measure(serial_run, cases, settings), figures, settings)
 
 
-def _serial_run(case: Case, **options) -> Row:
+def serial_run(case: Case, **options) -> Row:
     x, noise = _autoregressions(case.generator(), 2, SERIES_LENGTH, 0.8)
     slope = np.linspace(-0.5, 2.5, SERIES_LENGTH) if case.variant == "drifting" else 1.0
     named = {"time": "t"} if case.variant.endswith("named") else {}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .curve import kernel
-from .scales import interpolate, locate, scale_of, spread_out, tally
+from .scales import Tally, interpolate, locate, scale_of, spread_out, tally
 
 MAX_KNOTS = 32
 MIN_VALUES = 3  # Through two values, every curve is a line.
@@ -14,6 +14,9 @@ _QUANTILES = 4096  # Enough to place and weigh the knots.
 # rows are dense. The other is on its own scale, and follows a parabola out into the tails.
 _BANDWIDTH = 0.5
 _RAW_SHARE = 0.5
+# Up to three values are isolated if they lie twice as far from the median as any other, hold under
+# 5% of the rows, and leave ten values. A normal sample of 30 has such a value once in 100 times.
+_MOST_ISOLATED, _ISOLATION, _RARE, _LEAST_OTHERS = 3, 2.0, 0.05, 10
 
 
 class BendBasis(NamedTuple):
@@ -28,6 +31,22 @@ class BendBasis(NamedTuple):
 
     def at(self, x: np.ndarray) -> np.ndarray:
         return interpolate(x, self.knots, self.functions)
+
+
+def line_weights(counted: Tally) -> np.ndarray:
+    """Each value's weight in the nearest straight line: its count, or 0 if it is isolated.
+
+    One mistyped value would otherwise decide that line's slope, which is the reported effect.
+    """
+    values, counts = counted
+    median = values[counts.cumsum().searchsorted(counts.sum() / 2)]
+    distances, weights = np.abs(values - median), counts.copy()
+    far = np.argsort(-distances, kind="stable")
+    for k in range(1, min(_MOST_ISOLATED, len(values) - _LEAST_OTHERS) + 1):
+        apart = distances[far[k - 1]] > _ISOLATION * distances[far[k]]
+        if apart and counts[far[:k]].sum() < _RARE * counts.sum():
+            weights[far[:k]] = 0.0
+    return weights
 
 
 def bend_basis(
@@ -60,7 +79,11 @@ def bend_basis(
     else:
         curved -= interpolate(np.zeros(1), knots, curved)
         line = curved @ knots
-    curved -= np.outer(line, line @ products @ curved) / (line @ products @ line)
+    weights, along = line_weights(counted), np.interp(counted.values, knots, line)
+    pull = weights * (along - centred * np.average(along, weights=weights))
+    at_knots = np.bincount(cell, pull * (1 - share), count)
+    at_knots += np.roll(np.bincount(cell, pull * share, count), 1)
+    curved -= np.outer(line, at_knots @ curved) / (at_knots @ line)
     prior = np.zeros((count, count))
     for positions, part in ((ranks[chosen], 1 - _RAW_SHARE), (raw[chosen], _RAW_SHARE)):
         distances = np.abs(positions[:, None] - positions) / _BANDWIDTH
