@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from condcov_report.forward import held_out
-from condcov_report.multi_index import sample, shapes
+from condcov_report.multi_index import sample, scoring, shapes
 from validation.constants import source
 from validation.constants.compare import Baseline, Run
 
 
 def test_a_constant_is_changed_wherever_it_was_imported_and_then_restored():
-    (constant,), old = source.named(["multi_index.sample:SEARCH_ROWS"]), sample.SEARCH_ROWS
+    (constant,), old = (
+        source.named(["multi_index.scoring:LEAST_SPARE_ROWS"]),
+        sample.LEAST_SPARE_ROWS,
+    )
     with constant.set_to(7):
-        assert sample.SEARCH_ROWS == held_out.SEARCH_ROWS == 7
-    assert sample.SEARCH_ROWS == held_out.SEARCH_ROWS == old
+        assert sample.LEAST_SPARE_ROWS == scoring.LEAST_SPARE_ROWS == 7
+    assert sample.LEAST_SPARE_ROWS == scoring.LEAST_SPARE_ROWS == old
 
 
 def test_a_share_stays_a_share_and_a_count_a_count():

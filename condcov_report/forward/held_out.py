@@ -15,12 +15,13 @@ from ..multi_index.fitting import Fitted, every_stage
 from ..multi_index.likelihoods import LocationScale, Multinomial
 from ..multi_index.linear import linear_model
 from ..multi_index.link import fit_link
-from ..multi_index.sample import SEARCH_ROWS, Prepared, prepare
+from ..multi_index.sample import Prepared, prepare
 from .settings import ForwardSettings
 from .solution import scores_on
 from .sparse import dense_or_sparse
 
 FOLDS = 5
+_ENOUGH_HELD_OUT = 4000  # Rows, which give an error to about 1%. No further fold is then fitted.
 _LEAST_TRAINING_ROWS = 6
 
 
@@ -39,10 +40,13 @@ def comparison(
     `gain_std_error` is the standard error of its excess over the linear model's.
     """
     rows = np.arange(data.n)
-    if data.n > SEARCH_ROWS:
-        rows = variance.subsample(np.random.default_rng(settings.random_state), SEARCH_ROWS)
+    if data.n > FOLDS * _ENOUGH_HELD_OUT:
+        rng = np.random.default_rng(settings.random_state)
+        rows = variance.subsample(rng, FOLDS * _ENOUGH_HELD_OUT)
     losses, tested = [np.empty((most + 2, 0))], [rows[:0]]
-    for train, test in variance.take(rows).folds(FOLDS, settings.random_state or 0):
+    for train, test in variance.take(rows).folds(FOLDS, settings.random_state or 0)[::-1]:
+        if sum(map(len, tested)) >= 0.9 * _ENOUGH_HELD_OUT:  # Folds are only about equally large.
+            break
         train, test = rows[train], rows[test]
         if len(train) >= _LEAST_TRAINING_ROWS and np.ptp(data.y[train], axis=0).any():
             part = data.take(train), outcome and outcome.take(train), variance.take(train)

@@ -146,6 +146,12 @@ def every_stage(prepared: Prepared, most: int, fixed: bool) -> list[Stage]:
     """The search's stages, or unrefined ones where forward regression would fit every row."""
     search, scoring = prepared.search, prepared.scoring
     if search.problem.crowded:
+        scale = search.response.linear_scale
+        if scale is not None:  # The directions are a linear model's, and so is the scale.
+            problem = replace(search.problem, likelihood=LocationScale(scale(search.response.y)))
+            search = replace(
+                search, problem=problem, response=replace(search.response, scales=[scale])
+            )
         null = run(search, 0, fixed)[0]
         if search.problem.likelihood.classes is None:
             # A second direction is beyond so few rows, and is made only on request.

@@ -38,7 +38,7 @@ class Link:
 
     def eta(self, scores: np.ndarray) -> np.ndarray:
         """(k, n) the linear predictors, without any offset. A Gaussian one has the data's units."""
-        eta, likelihood = self._in_units(_eta(self.model, scores)), self.rows.likelihood
+        eta, likelihood = self._in_units(self._extended(self.model, scores)), self.rows.likelihood
         shares = self.fitted.prepared.class_shares
         if shares is None:
             return eta
@@ -92,9 +92,35 @@ class Link:
         if scale is None:
             eta, errors = self.eta(scores)[0] + offset, self.std_error(scores)[0]
             return np.array(self._noise.limits(eta, errors, [], level))
-        eta = _eta(self.fitted.model, scores)
+        eta = self._extended(self.fitted.model, scores)
         limits = self._noise.limits(eta[0], np.zeros(len(scores)), list(eta[1:]), level)
         return scale.inverse(np.array(limits)) + offset
+
+    def _extended(self, model: IndexModel, scores: np.ndarray) -> np.ndarray:
+        """(k, n) a model's linear predictors, which beyond the data change with caution.
+
+        A spline's slope at its very end rests on a row or two. So it is followed only as far as the
+        mean slope over all rows agrees, and for no more than the data's own range.
+        """
+        low, high = self._ends
+        inside = scores.clip(low, high)
+        eta, outside = _eta(model, inside), (scores != inside).any(axis=1)
+        if not outside.any():
+            return eta
+        fit = self.fitted.searched_fit
+        root = np.sqrt(fit.problem.weights)[:, None]
+        design = np.column_stack([root, fit.scores.T * root])
+        slopes = np.linalg.lstsq(design, _eta(model, fit.scores.T).T * root)[0][1:]
+        beyond = (scores - inside)[outside].clip(low - high, high - low)
+        by_spline = _eta(model, inside[outside] + beyond) - eta[:, outside]
+        eta[:, outside] += np.median([0 * by_spline, by_spline, (beyond @ slopes).T], axis=0)
+        return eta
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        """(2, d) the least and the greatest scores."""
+        scores = np.vstack([self.rows.X, self.fitted.searched_fit.scores.T])
+        return np.array([scores.min(axis=0), scores.max(axis=0)])
 
     @property
     def _unit(self) -> float:

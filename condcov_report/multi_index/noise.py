@@ -29,12 +29,14 @@ class SearchResponse:
     """The search's response. Only a Gaussian one has `scales`: its own, and its normal scores.
 
     `ample` says that there are rows enough to estimate the noise's tails and its spread.
+    `linear_scale` is the one on which a linear model has the most evidence.
     """
 
     y: np.ndarray
     weights: np.ndarray
     scales: Sequence[Transformation]
     ample: bool
+    linear_scale: Transformation | None
 
     @cached_property
     def tied_share(self) -> float:

@@ -11,10 +11,11 @@ from ..engine.variances import Variance
 from ..engine.variances.rows import content_order
 from .components import Components, principal_components
 from .likelihoods import Generalised, Likelihood, LocationScale, Multinomial
+from .model import IndexProblem
 from .noise import SearchResponse
 from .passes import AllRows
 from .scales import Transformation, normal_scale, raw_scale
-from .scoring import Scoring, best_ridge, targets_of
+from .scoring import LEAST_SPARE_ROWS, Scoring, best_ridge, targets_of
 from .search import DirectionSearch
 from .starts import kernel_directions
 
@@ -23,7 +24,6 @@ from .starts import kernel_directions
 SEARCH_ROWS, _ROWS_A_COMPONENT = 5000, 10
 # With fewer rows for each component, and fewer than 30 beside, residuals say little of the noise.
 _AMPLE_ROWS = 6
-_LEAST_SPARE_ROWS = 4  # One for the constant, and three so that a t statistic has a variance.
 # A wide table is cut to a third as many components as rows, if they hold this much of its variance.
 _ROWS_A_LEADING, _NEARLY_ALL = 3, 0.99
 
@@ -52,7 +52,7 @@ class Prepared(NamedTuple):
     def testable(self) -> bool:
         """Whether a linear model on every component leaves rows for the noise."""
         spare = self.variance.size - len(self.whole.variances)
-        return not self.wide or (spare >= _LEAST_SPARE_ROWS and self.searched is None)
+        return not self.wide or (spare >= LEAST_SPARE_ROWS and self.searched is None)
 
     @property
     def wide(self) -> bool:
@@ -94,15 +94,16 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     else:
         problem = rows.problem(slice(None))
     seen, scales = y if searched is None else y[searched], list[Transformation]()
+    linear_scale = None
     if isinstance(likelihood, LocationScale):
         scales = [raw_scale(seen, problem.weights), normal_scale(seen, problem.weights)]
         problem = replace(problem, likelihood=LocationScale(scales[0](seen)))
-        response = scales[1](seen)
+        scoring, linear_scale = _on_best_scale(problem, variance, seen, scales)
     else:
         start = problem.likelihood.start(problem.weights)[:, None]
         response = problem.likelihood.working(start * np.ones(len(seen))).scores[0]
-    targets = targets_of(problem, response, 1)
-    scoring = Scoring(problem, variance, targets, best_ridge(problem, targets)).optimal()
+        targets = targets_of(problem, response, 1)
+        scoring = Scoring(problem, variance, targets, best_ridge(problem, targets)[0]).optimal()
     ridge = min(scoring.ridge, problem.p / problem.n)
     Z, at = problem.Z.T, np.arange(len(seen))
     if variance.weights is not None:
@@ -110,13 +111,27 @@ def prepare(data: ModelData, outcome: Outcome | None, variance: Variance) -> Pre
     classes = likelihood.classes is not None
     kernel = kernel_directions(Z[at], seen[at], problem.variances + ridge, classes)
     ample = variance.effective_size >= _AMPLE_ROWS * problem.p + 30
-    numbers = SearchResponse(seen, problem.weights, scales, ample)
+    numbers = SearchResponse(seen, problem.weights, scales, ample, linear_scale)
     search = DirectionSearch(problem, variance, numbers, kernel, components.singles, ridge)
     shares = None
     if (codes := likelihood.classes) is not None and "offset" not in data.roles:
         shares = np.bincount(codes, weights, len(data.levels or ())) + 0.5
         shares /= shares.sum()
     return Prepared(rows, whole, search, searched, y, scoring, shares, redundant, every, terms)
+
+
+def _on_best_scale(
+    problem: IndexProblem, variance: Variance, y: np.ndarray, scales: list[Transformation]
+) -> tuple[Scoring, Transformation]:
+    """The ridge regression of a numeric response, on the scale that gives it the most evidence."""
+    options = []
+    for scale in scales:
+        values = scale(y)
+        targets = targets_of(problem, values, 1)
+        ridge, cost = best_ridge(problem, targets)
+        cost += problem.n * np.log(np.cov(values, aweights=problem.weights, ddof=0)) + scale.price
+        options.append((cost, Scoring(problem, variance, targets, ridge), scale))
+    return min(options, key=lambda option: option[0])[1:]
 
 
 def _likelihood(data: ModelData, outcome: Outcome | None) -> tuple[np.ndarray, Likelihood]:

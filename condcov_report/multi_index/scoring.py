@@ -15,7 +15,9 @@ from ..engine.variances import Variance
 from .model import IndexProblem
 
 _RIDGES = np.geomspace(1e-9, 1e3, 61)  # Times the largest component's variance.
-_LEAST_RIDGE = 0.01  # Times the smallest. Less would only bring the fit nearer to an exact one.
+LEAST_SPARE_ROWS = 4  # One for the constant, and three so that a t statistic has a variance.
+# Times the smallest variance, where no rows are spare. Less would only fit them all exactly.
+_LEAST_RIDGE = 0.01
 
 
 class Slopes(NamedTuple):
@@ -38,16 +40,22 @@ def targets_of(problem: IndexProblem, response: np.ndarray, count: int) -> np.nd
     return (axes * np.sign(sizes)).T[1:][np.abs(sizes[1:]) > 1e-8] / root
 
 
-def best_ridge(problem: IndexProblem, targets: np.ndarray) -> float:
-    """The ridge of most marginal likelihood, on the scale of the components' variances."""
+def best_ridge(problem: IndexProblem, targets: np.ndarray) -> tuple[float, float]:
+    """The ridge of most marginal likelihood, on the scale of the components' variances.
+
+    With it comes −2 log of that likelihood, less a constant.
+    """
     variances, n = problem.variances, problem.n
     shares = ((targets * problem.weights / n) @ problem.Z.T) ** 2 / variances
-    ridges = np.maximum(_RIDGES[:, None] * variances.max(), _LEAST_RIDGE * variances.min())
+    distinct = len(np.unique(problem.Z[0].round(9)))
+    least = _LEAST_RIDGE * variances.min() * (distinct - problem.p < LEAST_SPARE_ROWS)
+    ridges = np.maximum(_RIDGES[:, None] * variances.max(), least)
     left = np.maximum(1 - (variances / (variances + ridges)) @ shares.T, 1e-12)
     costs = (n - 1) * np.log(left.mean(axis=1)) + np.log1p(variances / ridges).sum(axis=1)
     # With no more rows than components, the likelihood levels off towards an exact fit. The
     # largest ridge that is about as good as the best is the safer.
-    return float(ridges[costs <= costs.min() + (0.5 if problem.crowded else 1e-9)].max())
+    near = costs <= costs.min() + (0.5 if problem.crowded else 1e-9)
+    return float(ridges[near].max()), float(costs.min())
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +77,7 @@ class Scoring:
         """(k, n) each row's scores by the regressions on the other rows."""
         fitted = self.directions @ self.problem.Z
         predicted = (fitted - self._leverage * self.targets) / (1 - self._leverage)
-        return predicted + self.targets * self._own / (1 - self._own)  # Less the others' mean.
+        return predicted * (1 - self._own) + self.targets * self._own  # About the mean of all rows.
 
     @property
     def p_value(self) -> float:

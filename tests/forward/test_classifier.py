@@ -96,3 +96,12 @@ def test_a_continuous_response_is_refused():
 def test_scikit_learns_checks():
     results = check_estimator(ccr.DirectionClassifier(), on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_many_nearly_separated_classes_with_rare_columns_are_predicted():
+    rng = np.random.default_rng(1)
+    y = rng.choice(12, 900, p=np.arange(1, 13) / 78)
+    marks = (y[:, None] == np.arange(1, 12)) ^ (rng.random((900, 11)) < 0.01)
+    X = np.column_stack([marks, rng.random((900, 30)) < 0.01, rng.lognormal(size=(900, 3))])
+    model = ccr.DirectionClassifier().fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.85

@@ -334,3 +334,22 @@ def test_idle_loadings_are_drawn_in_and_clear_ones_are_not():
     slopes /= np.linalg.norm(slopes)
     assert 0.75 < np.linalg.norm(ours[2:]) / np.linalg.norm(slopes[2:]) < 0.92
     assert ours[:2] == pytest.approx(slopes[:2], abs=0.005)
+
+
+def test_an_exact_line_in_few_rows_is_found_whatever_the_responses_shape():
+    X = np.random.default_rng(0).lognormal(size=(60, 17))
+    y = X[:, 0] ** 3 + X[:, 1]
+    X[:, 0] **= 3
+    model = ccr.DirectionRegressor().fit(X[:40], y[:40])
+    inside = y[40:] < y[:40].max()
+    assert model.predict(X[40:])[inside] == pytest.approx(y[40:][inside], abs=0.01 * y[:40].std())
+
+
+def test_beyond_the_data_a_line_goes_on_and_a_steep_end_does_not():
+    X, noise = normal(500, 3, 0)
+    new = np.array([[5.0, 0, 0], [1e6, 0, 0]])
+    line = ccr.DirectionRegressor().fit(X, X[:, 0] + 0.01 * noise).predict(new)
+    assert line[0] == pytest.approx(5, abs=0.05) and line[1] < 12
+    X[:, 0] = X[:, 0].clip(-2, 2)
+    y = X[:, 0] + 50 * np.maximum(X[:, 0] - 1.9, 0) + 0.01 * noise
+    assert y.max() <= ccr.DirectionRegressor(n_components=1).fit(X, y).predict(new)[0] < y.max() + 6

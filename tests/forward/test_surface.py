@@ -70,4 +70,4 @@ def test_left_out_scores_equal_those_of_refits():
         others, centre = np.delete(X, row, axis=0), np.delete(X, row, axis=0).mean(axis=0)
         gram = (others - centre).T @ (others - centre) + 0.5 * n * np.eye(30)
         slopes = np.linalg.solve(gram, (others - centre).T @ np.delete(y, row))
-        assert found[row] == pytest.approx((X[row] - centre) @ slopes)
+        assert found[row] == pytest.approx(X[row] @ slopes)
