@@ -11,7 +11,7 @@ MAX_STEPS = 25
 _MAX_HALVINGS = 20
 
 
-class Step(NamedTuple):
+class Iterate(NamedTuple):
     """One penalised weighted least squares fit. The three arrays are linear in one another."""
 
     coefficients: np.ndarray
@@ -20,10 +20,10 @@ class Step(NamedTuple):
     solution: Any = None  # whatever else the caller wants to keep of the last step
 
 
-class Converged(NamedTuple):
+class IrlsFit(NamedTuple):
     """The last step, and the working weights that it was solved with."""
 
-    step: Step
+    step: Iterate
     weights: np.ndarray
     converged: bool
 
@@ -55,11 +55,11 @@ def level_start(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
 def irls(
     outcome: Outcome,
     weights: np.ndarray,
-    solve: Callable[[np.ndarray, np.ndarray], Step],
+    solve: Callable[[np.ndarray, np.ndarray], Iterate],
     eta: np.ndarray | None = None,
     tolerance: float = 1e-8,
     max_steps: int = MAX_STEPS,
-) -> Converged:
+) -> IrlsFit:
     """Minimise the deviance plus the penalty, from the linear predictor `eta`.
 
     `weights` are the rows' prior weights, their trials included. `solve(weights, response)` makes
@@ -68,12 +68,12 @@ def irls(
     """
     family, y, offset = outcome.family, outcome.y, outcome.offset
 
-    def deviance_of(step: Step) -> float:
+    def deviance_of(step: Iterate) -> float:
         return float(
             weights @ family.deviance(y, step.eta if offset is None else step.eta + offset)
         )
 
-    last: Step | None = None
+    last: Iterate | None = None
     objective, count = np.inf, 0
     while True:
         # 1. Replace the deviance by its quadratic approximation at the present fit.
@@ -81,7 +81,7 @@ def irls(
         # 2. Minimise that, with the penalty.
         step, count = solve(working, response), count + 1
         if family.linear:
-            return Converged(step, working, True)
+            return IrlsFit(step, working, True)
         deviance = deviance_of(step)
         # 3. Halve the step until the penalised deviance does not rise.
         for _ in range(_MAX_HALVINGS):
@@ -90,11 +90,11 @@ def irls(
             coefficients, middle, shrunk = (
                 (a + b) / 2 for a, b in zip(step[:3], last, strict=False)
             )
-            step = Step(coefficients, middle, shrunk, step.solution)
+            step = Iterate(coefficients, middle, shrunk, step.solution)
             deviance = deviance_of(step)
         # 4. Stop once it no longer falls.
         before, objective = objective, deviance + float(step.shrunk @ step.shrunk)
         converged = before - objective <= tolerance * (objective + 0.1)
         if converged or count >= max_steps:
-            return Converged(step, working, converged)
+            return IrlsFit(step, working, converged)
         last, eta = step, step.eta

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .families import Family, Outcome
-from .terms.scales import Scale, rank_scale
+from .terms.scales import Scale, fit_rank_scale
 from .variances.base import MOST_LEVERAGE
 
 _ROWS_A_SPREAD_COLUMN = 30  # With fewer rows, a fitted spread is noisier than a constant one.
@@ -81,7 +81,9 @@ def noise_of(
     columns, room = [eta, *along], int(weights.sum() / (2 * _ROWS_A_SPREAD_COLUMN))
     # A column that is flat but for rounding has no ranks to speak of.
     flat = [np.ptp(values) <= 1e-9 * np.abs(values).max() for values in columns]
-    scales = [rank_scale(v * (not f), weights) for v, f in zip(columns[:room], flat, strict=False)]
+    scales = [
+        fit_rank_scale(v * (not f), weights) for v, f in zip(columns[:room], flat, strict=False)
+    ]
     design = _parabolas(scales, columns)
     weighted = design.T * weights
     spread = np.linalg.lstsq(weighted @ design, weighted @ np.abs(residuals), rcond=1e-10)[0]

@@ -31,15 +31,15 @@ class Block(NamedTuple):
         return len(self.places) if self.root is None else self.root.shape[-1]
 
 
-class Profile(NamedTuple):
+class Spectrum(NamedTuple):
     """How a fit changes when one more block enters, with a ratio times a shape as its prior.
 
-    The block's information, given the rest of the model, has the eigenvalues `strengths`, and
-    `pulls` is its score along their axes. Leading axes are those of the shapes.
+    The block's information, given the rest of the model, has the eigenvalues `eigenvalues`, and
+    `scores` is its score along their axes. Leading axes are those of the shapes.
     """
 
-    strengths: np.ndarray  # (..., rank)
-    pulls: np.ndarray  # (..., rank)
+    eigenvalues: np.ndarray  # (..., rank)
+    scores: np.ndarray  # (..., rank)
 
     def at(
         self, ratios: np.ndarray, present: np.ndarray | None = None
@@ -48,19 +48,19 @@ class Profile(NamedTuple):
 
         They are counted from the `present` ratios (...), by default from a fit without the block.
         """
-        inflation = 1 + ratios[..., None] * self.strengths[..., None, :]
-        squares, log_dets = self.pulls**2, np.log(inflation).sum(axis=-1)
+        inflation = 1 + ratios[..., None] * self.eigenvalues[..., None, :]
+        squares, log_dets = self.scores**2, np.log(inflation).sum(axis=-1)
         if present is not None:
-            now = 1 + present[..., None] * self.strengths
+            now = 1 + present[..., None] * self.eigenvalues
             squares, ratios = squares / now, ratios - present[..., None]
             log_dets -= np.log(now).sum(axis=-1, keepdims=True)
         return ratios * ((1 / inflation) @ squares[..., None])[..., 0], log_dets
 
 
-def profile_of(information: np.ndarray, score: np.ndarray) -> Profile:
-    """The profile of blocks with this information (..., rank, rank) and score (..., rank)."""
-    strengths, axes = np.linalg.eigh(information)
-    return Profile(np.maximum(strengths, 0.0), (score[..., None, :] @ axes)[..., 0, :])
+def spectrum_of(information: np.ndarray, score: np.ndarray) -> Spectrum:
+    """The spectrum of blocks with this information (..., rank, rank) and score (..., rank)."""
+    eigenvalues, axes = np.linalg.eigh(information)
+    return Spectrum(np.maximum(eigenvalues, 0.0), (score[..., None, :] @ axes)[..., 0, :])
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
@@ -169,13 +169,13 @@ class Solution:
             start += len(part)
         return out
 
-    def profile(self, places: np.ndarray, roots: np.ndarray) -> Profile:
-        """The profile of a further block, for each of the `roots` (..., columns, rank)."""
+    def spectrum(self, places: np.ndarray, roots: np.ndarray) -> Spectrum:
+        """The spectrum of a further block, for each of the `roots` (..., columns, rank)."""
         rows = self._gram.take(places, axis=0)
         fitted = rows[:, :-1] @ self.inverse_root
         information = rows.take(places, axis=1) - fitted @ fitted.T
         score = rows[:, -1] - fitted @ self._lower[-1, :-1]
-        return profile_of(roots.mT @ information @ roots, score @ roots)
+        return spectrum_of(roots.mT @ information @ roots, score @ roots)
 
 
 class Ridges:
@@ -188,7 +188,7 @@ class Ridges:
     def __init__(self, gram: np.ndarray, sizes: np.ndarray) -> None:
         self.gram, self.sizes = gram, sizes
         starts = sizes.cumsum() - sizes
-        self._groups = []  # Blocks of one size are profiled together.
+        self._groups = []  # Blocks of one size are decomposed together.
         for size in np.unique(sizes):
             members = np.flatnonzero(sizes == size)
             places = starts[members, None] + np.arange(size)
@@ -199,31 +199,31 @@ class Ridges:
         pivots = self._lower(ratios)[0].diagonal()
         return float(pivots[-1]) ** 2, 2 * float(np.log(pivots[:-1]).sum())
 
-    def profiles(self, ratios: np.ndarray) -> tuple[float, float, Profile]:
-        """The same, and each block's profile given all the others: shape (blocks, most rank)."""
+    def spectra(self, ratios: np.ndarray) -> tuple[float, float, Spectrum]:
+        """The same, and each block's spectrum given all the others: shape (blocks, most rank)."""
         lower, active, scales = self._lower(ratios)
         inverse = lapack.dtrtri(lower, lower=1)[0][:-1, :-1]
         # For a block that is out, its columns' fit on the model. For one that is in, its posterior.
         fitted = self.gram[active[:-1]].T @ (inverse * scales[:-1]).T
         fitted[active[:-1]] = inverse.T
         explained = fitted @ lower[-1, :-1]
-        strengths, pulls = np.zeros((2, len(self.sizes), self.sizes.max()))
+        eigenvalues, scores = np.zeros((2, len(self.sizes), self.sizes.max()))
         for members, places, own in self._groups:
             part, ratio = fitted[places], ratios[members, None]
             inside = ratio > 0
             square, score = part @ part.mT, explained[places]
-            values, along = profile_of(
+            values, along = spectrum_of(
                 np.where(inside[:, :, None], square, own - square),
                 np.where(inside, score, self.gram[-1, places] - score),
             )
             # A posterior variance c, in the prior's units, leaves the information (1/c − 1)/ratio.
             variance, ratio = values.clip(1e-300, 1.0), np.where(inside, ratio, 1.0)
             size = places.shape[1]
-            strengths[members, :size] = np.where(inside, (1 / variance - 1) / ratio, values)
-            pulls[members, :size] = along / np.where(inside, variance * np.sqrt(ratio), 1.0)
+            eigenvalues[members, :size] = np.where(inside, (1 / variance - 1) / ratio, values)
+            scores[members, :size] = along / np.where(inside, variance * np.sqrt(ratio), 1.0)
         pivots = lower.diagonal()
         log_det = 2 * float(np.log(pivots[:-1]).sum())
-        return float(pivots[-1]) ** 2, log_det, Profile(strengths, pulls)
+        return float(pivots[-1]) ** 2, log_det, Spectrum(eigenvalues, scores)
 
     def _lower(self, ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scales = np.append(np.sqrt(ratios).repeat(self.sizes), 1.0)

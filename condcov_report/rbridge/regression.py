@@ -35,7 +35,7 @@ def comparisons(model: Any) -> Iterator[RCall]:
     }
     options = {"structure": structure, "focus": None, "family": model.family_, **_DEFAULT_FIT}
     ours = model
-    if sampled or model.structure != structure or model.bends_ or model.settings_.textbook:
+    if sampled or model.structure != structure or model.bends_ or model.options_.textbook:
         ours = fit_quietly(clone(model).set_params(**options), data)
     spec, names = ours.specification_, np.array(column_names(ours.data_), dtype=object)
     variance, outcome, data = spec.variance, spec.outcome, spec.data

@@ -7,12 +7,12 @@ from ..base import wald_table
 from ..threads import sum_blocks
 from .expansion import BEND, VARIATION, is_indicator
 from .inputs import column_names
-from .unselected import Averages
+from .unselected import AverageFit
 
 _STEP = 1e-4  # Standard deviations of a column, over which the mean's slope in it is taken.
 
 
-def average_effects(fit: Averages, conf_level: float) -> tuple[pd.DataFrame, np.ndarray]:
+def average_effects(fit: AverageFit, conf_level: float) -> tuple[pd.DataFrame, np.ndarray]:
     """A row for each predictor column that was kept, and each row's term."""
     spec, expansion, regression = fit.spec, fit.expansion, fit.regression
     lines = np.arange(int(spec.data.intercept), len(expansion.places))
@@ -52,7 +52,7 @@ def with_ratios(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _marginal_effects(
-    fit: Averages, lines: np.ndarray, term_of: np.ndarray
+    fit: AverageFit, lines: np.ndarray, term_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The average change in the mean for a unit of each column, and its gradient.
 

@@ -14,9 +14,9 @@ from .design import DesignMatrix
 from .final import FinalModel, to_predictor
 from .parts import CURVE, FLAT, LINE, Parts
 from .pilot import Pilot
-from .predictor import Predictor, mean_predictor
-from .solving import Solved, Working, solve
-from .weighing import averaged_ratios
+from .posterior import averaged_ratios
+from .predictor import LinearPredictor, mean_predictor
+from .solving import BlockFit, WorkingProblem, fit_blocks
 
 _TOLERANCE = 1e-4  # Of IRLS. Newton's next step would move no prediction noticeably.
 # With more rows than this the priors hardly matter, and the second fit is not worth its passes.
@@ -29,14 +29,14 @@ _MOST_LOSS = 30.0
 class Averaging(NamedTuple):
     """The fits that are to be averaged, each with its working problem if that is known."""
 
-    fits: list[tuple[DesignMatrix, list[Block], Working | None]]
+    fits: list[tuple[DesignMatrix, list[Block], WorkingProblem | None]]
     dispersion: float
 
 
 def plan_average(model: FinalModel, pilot: Pilot, ratios: np.ndarray) -> Averaging:
     """From the `ratios` of the selected structure."""
     parts, general = pilot.parts, pilot.working.design
-    ratios = averaged_ratios(parts, ratios, pilot.inflation)
+    ratios = averaged_ratios(parts, ratios, pilot.design_effects)
     priors = [(model.design, model.tuned.averaged)]
     if model.tuned.averaged and len(parts.problem.X) <= _MOST_HEDGED_ROWS:
         priors.append((general, {}))
@@ -51,18 +51,18 @@ def plan_average(model: FinalModel, pilot: Pilot, ratios: np.ndarray) -> Averagi
     return Averaging(fits, pilot.working.dispersion)
 
 
-def fit_average(model: FinalModel, plan: Averaging) -> tuple[Predictor, np.ndarray]:
+def fit_average(model: FinalModel, plan: Averaging) -> tuple[LinearPredictor, np.ndarray]:
     """The predictor, and its whole linear predictor at the fitted rows."""
     problem = model.design.problem
     outcome = problem.outcome
 
-    def score(fit: Solved) -> float:
+    def score(fit: BlockFit) -> float:
         whole = fit.eta if outcome.offset is None else fit.eta + outcome.offset
         deviance = model.design.weights @ outcome.family.deviance(outcome.y, whole)
         return float(outcome.family.score(deviance + 1e-300, problem.n, plan.dispersion))
 
     own, *hedges = (
-        solve(design, outcome, blocks, model.start, known, _TOLERANCE)
+        fit_blocks(design, outcome, blocks, model.start, known, _TOLERANCE)
         for design, blocks, known in plan.fits
     )
     predictor, eta = to_predictor(model.design, own), own.eta

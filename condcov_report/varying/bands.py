@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base import check_option
 from ..base.options import PROBABILITY
-from ..engine.terms.scales import rank_scale
+from ..engine.terms.scales import fit_rank_scale
 from ..errors import InputError, suggestion
 from ..threads import serial_blas
 from .combinations import (
@@ -102,7 +102,7 @@ class VaryingBands(FittedVarying):
         A slope is the curve's rise over the tenth of the rows that lie nearest to its point.
         """
         index, spec = self._points(at)[0], self.specification_
-        scale = rank_scale(spec.index, spec.weights)
+        scale = fit_rank_scale(spec.index, spec.weights)
         ranks = scale(index)
         low, high = (
             np.interp(ranks + side * _SLOPE_REACH, scale.positions, scale.knots) for side in (-1, 1)

@@ -109,7 +109,7 @@ def row_blocks(span: slice, width: int) -> list[slice]:
     return [slice(a, min(a + step, span.stop)) for a in range(span.start, span.stop, step)]
 
 
-def joined(coefficients: np.ndarray) -> np.ndarray:
+def cell_coefficients(coefficients: np.ndarray) -> np.ndarray:
     """Coefficients of z at the anchors (anchors, m, k), as those of d in the cells."""
     return np.concatenate([coefficients, steps(coefficients)], axis=1)
 

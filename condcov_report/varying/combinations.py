@@ -41,7 +41,7 @@ class Combination(NamedTuple):
         return table.assign(band_low=self.values - reach, band_high=self.values + reach)
 
 
-def joined(parts: list[Combination]) -> Combination:
+def concatenated(parts: list[Combination]) -> Combination:
     """The estimates one after another, with their standard errors but not their covariances."""
     values, errors, df = zip(*parts, strict=True)
     sizes = np.concatenate([np.linalg.norm(each, axis=1, keepdims=True) for each in errors])

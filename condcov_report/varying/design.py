@@ -22,6 +22,8 @@ from .problem import Problem
 _MAX_GRAM = 2000  # Columns times functions.
 _MAX_TERM = 150  # The same for one term, so that a factor of many levels gets smoother curves.
 _MAX_ABSORBED_SIZE = 14  # Each absorbed level has an effect on every column.
+_BASIS_FACTOR = 5.5
+_BEND_RANK, _MANY_ROWS = 8, 5000
 _RIDGE = 1e-12  # Keeps a Gram matrix positive definite, whatever the columns.
 _NOISE_FLOOR = 1e-7  # Of the response's variance. Below it, residuals are rounding errors.
 _LEAST_RSS = 1e-3  # The same for few rows, where an exact fit would be badly conditioned.
@@ -229,9 +231,9 @@ class DesignMatrix:
 
 
 def curve_basis(cells: Cells) -> CurveBasis:
-    """About 5.5 n^0.18 functions, which miss little of a smooth curve beside the noise."""
+    """So many functions that they miss little of a smooth curve beside the noise."""
     problem = cells.problem
-    size = min(round(5.5 * problem.n**0.18), max(8, _MAX_GRAM // (problem.columns + 1)))
+    size = min(round(_BASIS_FACTOR * problem.n**0.18), max(8, _MAX_GRAM // (problem.columns + 1)))
     if problem.spec.absorbed:
         size = min(size, _MAX_ABSORBED_SIZE)
     return CurveBasis(cells.anchors, cells.anchor_mass, size)
@@ -240,7 +242,7 @@ def curve_basis(cells: Cells) -> CurveBasis:
 def bend_bases(problem: Problem) -> dict[int, BendBasis]:
     """The basis of each column that may bend."""
     spec, bases = problem.spec, {}
-    rank = 8 if problem.n < 5000 else 12  # More rows would notice what eight functions miss.
+    rank = _BEND_RANK if problem.n < _MANY_ROWS else _BEND_RANK * 3 // 2
     weights = problem.weights if spec.weighted else None
     centred = problem.intercept and spec.fixed[0] != ZERO
     for column in problem.columns_of(spec.may_bend[problem.kept]).tolist():

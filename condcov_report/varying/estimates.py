@@ -13,7 +13,7 @@ from ..threads import serial_blas
 from .averages import average_effects, with_ratios
 from .combinations import (
     Combination,
-    joined,
+    concatenated,
     unselected_coefficients,
 )
 from .fitted import FittedVarying
@@ -55,7 +55,7 @@ class VaryingEstimates(FittedVarying):
         """
         check_option("conf_level", conf_level, PROBABILITY)
         verdicts, index, found = self._column_verdicts(), *self._tidy_rows(at)
-        table = joined([one for one, _ in found]).table(conf_level)
+        table = concatenated([one for one, _ in found]).table(conf_level)
         if len(zero := self._found_zero()):
             fit, where = (self._averages, None) if at is None else (self._shapes, index)
             wide = unselected_coefficients(fit, zero, where).table(conf_level)

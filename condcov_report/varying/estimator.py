@@ -21,7 +21,7 @@ from .inputs import (
     CONSTANT,
     VARYING,
     VERDICTS,
-    Settings,
+    FitOptions,
     check_size,
     check_specification,
     column_names,
@@ -160,7 +160,7 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
 
     def _fit(self, data: ModelData) -> None:
         self._require_roles(data)
-        settings = Settings(
+        options = FitOptions(
             index_scale=self.index_scale,
             bandwidth=self.bandwidth,
             degree=self.degree,
@@ -172,11 +172,11 @@ class VaryingCoefficientRegressor(RegressorMixin, SamplingOptions, VaryingResult
             focus=_listed(self.focus),
             family=self.family,
         )
-        spec = specify(data, settings)
-        check_specification(spec, settings)
+        spec = specify(data, options)
+        check_specification(spec, options)
         # A resample of few values must not be taken for another family.
-        self.settings_ = replace(settings, family=spec.outcome.family.name)
-        self.solution_ = fit = fit_specification(spec, settings)
+        self.options_ = replace(options, family=spec.outcome.family.name)
+        self.solution_ = fit = fit_specification(spec, options)
         self.specification_ = spec = fit.specification
         self.family_, self.variance_ = spec.outcome.family.name, spec.variance
         self.n_bootstrap_ = resample_count(self.n_bootstrap)

@@ -26,11 +26,13 @@ LINE, VARIATION, BEND = range(3)
 _ANCHORS = 64  # Lines between so many points follow a polynomial of degree 18 closely enough.
 _QUANTILES = 16_384  # Of a predictor, which stand for its rows when its bend is made.
 _MOST_COLUMNS = 400
+_AVERAGE_FUNCTIONS, _CURVE_FUNCTIONS, _FOCUS_FUNCTIONS = 1 / 2.2, 1.15, 0.8
+_AVERAGE_ROWS, _CURVE_ROWS = 10.0, 4.0
 _ROWS_A_FUNCTION = 12  # A rare level gets one function of the index for so many of its rows.
 _UNITS_A_FUNCTION = 4  # The same for clusters, from which a test's covariance is estimated.
 
 
-class Size(NamedTuple):
+class BasisSize(NamedTuple):
     """How many functions each part gets, and the fewest rows that may be left for each column."""
 
     variation: int
@@ -39,16 +41,16 @@ class Size(NamedTuple):
     averages: bool  # An average must not rest on extrapolating a curve, and a test needs one.
 
 
-def size_for_averages(n: float) -> Size:
+def size_for_averages(n: float) -> BasisSize:
     """Small, for power: what it leaves out biases an average only at second order."""
-    variation = int(np.clip(round(n**0.2 / 2.2), 1, 3))
-    return Size(variation, min(variation + 1, 3), 10, averages=True)
+    variation = int(np.clip(round(_AVERAGE_FUNCTIONS * n**0.2), 1, 3))
+    return BasisSize(variation, min(variation + 1, 3), _AVERAGE_ROWS, averages=True)
 
 
-def size_for_curves(n: float) -> Size:
+def size_for_curves(n: float) -> BasisSize:
     """Large enough that the bias of a smooth curve is small beside its standard error."""
-    variation = int(np.clip(round(1.15 * n**0.2), 2, 8))
-    return Size(variation, min(variation + 1, 8), 4, averages=False)
+    variation = int(np.clip(round(_CURVE_FUNCTIONS * n**0.2), 2, 8))
+    return BasisSize(variation, min(variation + 1, 8), _CURVE_ROWS, averages=False)
 
 
 def information(spec: "Specification") -> float:
@@ -120,7 +122,7 @@ class Expansion:
         return contrasts / self.scales[self.source]
 
 
-def expand(spec: "Specification", kept: np.ndarray, size: Size) -> Expansion:
+def expand(spec: "Specification", kept: np.ndarray, size: BasisSize) -> Expansion:
     """The expansion of the terms at the positions `kept`."""
     data, weights = spec.data, spec.weights if spec.weighted else None
     first = int(data.intercept)
@@ -193,9 +195,9 @@ def is_indicator(X: np.ndarray, own: np.ndarray) -> bool:
     return bool(((column == column.min()) | (column == column.max())).all())
 
 
-def _focus_functions(n: float, size: Size) -> int:
+def _focus_functions(n: float, size: BasisSize) -> int:
     """Few, for a narrow band: a focus whose variation is plain has the selected model's curve."""
-    return int(np.clip(round(0.8 * n**0.2), 2, max(size.variation, 2)))
+    return int(np.clip(round(_FOCUS_FUNCTIONS * n**0.2), 2, max(size.variation, 2)))
 
 
 def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> float:
@@ -207,7 +209,7 @@ def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> f
     return float(counts[0 if every_level else -2])
 
 
-def _within_budget(size: Size, n: float, lines: int, bent: int) -> tuple[int, int]:
+def _within_budget(size: BasisSize, n: float, lines: int, bent: int) -> tuple[int, int]:
     """The functions of each variation and of each bend, cut in turn until the rows bear them."""
     room = min(n / size.rows_a_column, _MOST_COLUMNS)
     variation, rank = size.variation, size.bend

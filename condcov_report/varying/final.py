@@ -14,9 +14,9 @@ from .curves import Bend, Curves, StructureFit, covariance_root
 from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
 from .pilot import Pilot
-from .predictor import Coefficients, Predictor
+from .predictor import Coefficients, LinearPredictor, continued_trend
 from .problem import Problem
-from .solving import Solved, dispersion_of, is_binary, linearise, solve
+from .solving import BlockFit, dispersion_of, fit_blocks, is_binary, linearise
 from .tuning import Tuned
 
 # Under separation every Newton step moves some rows' log odds by about 1, for ever.
@@ -58,15 +58,17 @@ def _prior_scale(tuned: Tuned) -> float:
     return min(1.0, tuned.solution().penalised_rss / whole.penalised_rss) ** 0.5
 
 
-def fit_structure(model: FinalModel) -> tuple[Solved, float | None]:
+def fit_structure(model: FinalModel) -> tuple[BlockFit, float | None]:
     """The structure's fit, and the prior spread that its constants needed, if they did."""
     tuned, design, problem = model.tuned, model.design, model.design.problem
     known = None if model.clipped else tuned.working
     tolerance = _EXACT if is_classical(problem) else 1e-8
 
-    def fitted(spread: float | None) -> Solved:
+    def fitted(spread: float | None) -> BlockFit:
         blocks = tuned.blocks(tuned.roots, model.scale, spread)
-        return solve(design, problem.outcome, blocks, model.start, known, tolerance, _MAX_STEPS)
+        return fit_blocks(
+            design, problem.outcome, blocks, model.start, known, tolerance, _MAX_STEPS
+        )
 
     fit = fitted(None)
     if fit.drift < _SEPARATION_DRIFT:
@@ -74,7 +76,7 @@ def fit_structure(model: FinalModel) -> tuple[Solved, float | None]:
     return fitted(_SEPARATION_SPREAD), _SEPARATION_SPREAD
 
 
-def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit, Predictor]:
+def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit, LinearPredictor]:
     """The structure's fit. Its errors allow for smoothing bias and for doubt about the bandwidths.
 
     They are those of a fit under the average of the priors, each weighted by its likelihood.
@@ -130,7 +132,7 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
         kernels[term], bandwidths[term] = SHAPES[shape]
     linear = problem.whole_predictor(fit.eta)
     selected = StructureFit(
-        Curves(*predictor.curves[0], anchors, errors, residual_df),
+        Curves(*predictor.curves[0][:3], anchors, errors, residual_df),
         bends,
         linear,
         problem.spec.outcome,
@@ -163,7 +165,7 @@ def _with_exact_rows(
     return np.where(exact, (1 - MOST_LEVERAGE) * dispersion**0.5, residuals)
 
 
-def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:
+def to_predictor(design: DesignMatrix, fit: BlockFit) -> LinearPredictor:
     """A fit in the data's units."""
     problem, levels = design.problem, fit.levels
     curves, heights = design.split(fit.coefficients[:, None])
@@ -179,5 +181,9 @@ def to_predictor(design: DesignMatrix, fit: Solved) -> Predictor:
         values[:, : int(has_level)] += problem.spread * means.sum()
         pairs = zip(levels.values, means, strict=True)
         levels = replace(levels, values=tuple(problem.spread * (v - mean) for v, mean in pairs))
-    coefficients = Coefficients(design.cells.scale, design.cells.anchors, values)
-    return Predictor((coefficients,), bends, problem.kept, levels)
+    cells = design.cells
+    index = np.interp(cells.anchors, cells.scale.positions, cells.scale.knots)
+    level = problem.spread * curves[:, 0, 0] * problem.intercept  # For average predictors.
+    trend = continued_trend(index, level, cells.anchor_mass)
+    coefficients = Coefficients(cells.scale, cells.anchors, values, trend)
+    return LinearPredictor((coefficients,), bends, problem.kept, levels)

@@ -18,7 +18,7 @@ from .combinations import (
     unselected_coefficient,
 )
 from .inputs import VARYING, column_names, index_values
-from .unselected import Averages, Shapes
+from .unselected import AverageFit, CurveFit
 
 if TYPE_CHECKING:
     from .fitting import Fit
@@ -37,12 +37,12 @@ class FittedVarying(Estimator):
     index_name_: str
 
     @lazy
-    def _averages(self) -> Averages:
-        return Averages(self._unchanged(), self.solution_.kept)
+    def _averages(self) -> AverageFit:
+        return AverageFit(self._unchanged(), self.solution_.kept)
 
     @lazy
-    def _shapes(self) -> Shapes:
-        return Shapes(self._unchanged(), self.solution_.kept)
+    def _shapes(self) -> CurveFit:
+        return CurveFit(self._unchanged(), self.solution_.kept)
 
     @property
     def _family(self) -> Family:
@@ -110,6 +110,7 @@ class FittedVarying(Estimator):
         if outside := np.count_nonzero((index < low) | (index > high)):
             warn_at_caller(
                 f"{outside} of {len(index)} values of {self.index_name_!r} lie outside the fitted "
-                f"range, {low:g} to {high:g}. The curves' end values were used for them.",
+                f"range, {low:g} to {high:g}. The curves' end values were used for them, but a "
+                "prediction continues a steady trend in the index itself.",
             )
         return index

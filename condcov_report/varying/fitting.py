@@ -18,17 +18,17 @@ from .final import (
     is_classical,
     to_predictor,
 )
-from .inputs import Settings, Specification, specify
+from .inputs import FitOptions, Specification, specify
 from .pilot import Pilot, fit_pilot
-from .predictor import Coefficients, Predictor
-from .problem import Problem, standardise
-from .proposals import propose
+from .predictor import Coefficients, LinearPredictor
+from .problem import Problem, standardised_problem
+from .proposals import propose_structures
 from .regression import with_firth
 from .screening import screen
 from .selection import Selection, select, select_quickly
 from .textbook import cross_validated, fit_local
 from .tuning import tune
-from .unselected import Averages
+from .unselected import AverageFit
 
 # Lines between so many anchors err by much less than the noise does. More rows get twice as many.
 _ANCHORS, _FEW_ANCHORS_ROWS = 50, 200_000
@@ -41,7 +41,7 @@ class Fit(Selection):
     specification: Specification  # with the variance that was used
     crowded: bool  # screening ran out of room
     selected: StructureFit
-    predictor: Predictor  # the average over the structures
+    predictor: LinearPredictor  # the average over the structures
     linear: np.ndarray  # (n,) its linear predictor, with the offset and the absorbed effects
     bandwidth: float  # of the local fits, in the scale's units
 
@@ -50,28 +50,28 @@ class Fit(Selection):
         return self.selected.separated
 
 
-def fit_model(data: ModelData, settings: Settings) -> Fit:
-    return fit_specification(specify(data, settings), settings)
+def fit_model(data: ModelData, options: FitOptions) -> Fit:
+    return fit_specification(specify(data, options), options)
 
 
-def fit_specification(spec: Specification, settings: Settings) -> Fit:
+def fit_specification(spec: Specification, options: FitOptions) -> Fit:
     problem, crowded = _reduce(spec)
-    pilot, variance = fit_pilot(_design(problem, settings), _is_plain(problem, settings))
+    pilot, variance = fit_pilot(_design(problem, options), _is_plain(problem, options))
     spec = replace(spec, variance=variance)
-    windows, proposals = propose(pilot, settings)
-    ratios, selection = select(pilot, proposals, spec, settings)
-    verdicts, given = selection.verdicts[problem.kept], settings.bandwidth
-    if settings.local_fit and isinstance(given, str):
-        windows = replace(windows, h=cross_validated(pilot, verdicts, settings.degree))
+    windows, proposals = propose_structures(pilot, options)
+    pilot, ratios, selection = select(pilot, proposals, spec, options)
+    verdicts, given = selection.verdicts[problem.kept], options.bandwidth
+    if options.local_fit and isinstance(given, str):
+        windows = replace(windows, h=cross_validated(pilot, verdicts, options.degree))
     bandwidth = windows.h * windows.fine.scale.span if isinstance(given, str) else float(given)
 
-    if settings.local_fit:
-        selected = fit_local(pilot, windows, verdicts, settings, variance)
+    if options.local_fit:
+        selected = fit_local(pilot, windows, verdicts, options, variance)
         curves, linear = selected.curves, selected.linear
         coefficients = Coefficients(curves.scale, curves.anchors, curves.values)
-        predictor = Predictor((coefficients,), {}, problem.kept)
+        predictor = LinearPredictor((coefficients,), {}, problem.kept)
     else:
-        model, plan = _final_models(pilot, ratios, verdicts, settings)
+        model, plan = _final_models(pilot, ratios, verdicts, options)
         del pilot, windows  # Each holds a value for every row.
         selected, predictor = fit_with_errors(model, variance)
         linear = selected.linear
@@ -88,13 +88,13 @@ def fit_specification(spec: Specification, settings: Settings) -> Fit:
     )
 
 
-def fit_predictor(spec: Specification, settings: Settings) -> Predictor:
+def fit_predictor(spec: Specification, options: FitOptions) -> LinearPredictor:
     """Only what predictions need: no path, no rivals of the best structure, and no errors."""
-    if settings.textbook:
-        return fit_specification(spec, settings).predictor
+    if options.textbook:
+        return fit_specification(spec, options).predictor
     problem = _reduce(spec)[0]
-    pilot = fit_pilot(_design(problem, settings), _is_plain(problem, settings))[0]
-    model, plan = _final_models(pilot, *select_quickly(pilot), settings)
+    pilot = fit_pilot(_design(problem, options), _is_plain(problem, options))[0]
+    model, plan = _final_models(pilot, *select_quickly(pilot), options)
     if plan is None:
         return to_predictor(model.design, fit_structure(model)[0])
     return fit_average(model, plan)[0]
@@ -103,34 +103,34 @@ def fit_predictor(spec: Specification, settings: Settings) -> Predictor:
 def _reduce(spec: Specification) -> tuple[Problem, bool]:
     """The standardised problem, screened if need be, and whether screening ran out of room."""
     kept, crowded = screen(spec)
-    return standardise(spec, kept), crowded
+    return standardised_problem(spec, kept), crowded
 
 
-def _design(problem: Problem, settings: Settings) -> DesignMatrix:
+def _design(problem: Problem, options: FitOptions) -> DesignMatrix:
     spec, precision = problem.spec, None
-    if spec.absorbed and spec.outcome.family is BINOMIAL and not _is_plain(problem, settings):
+    if spec.absorbed and spec.outcome.family is BINOMIAL and not _is_plain(problem, options):
         # With few rows a level, maximum likelihood inflates every log odds ratio, by about a third
         # with four. Firth's correction for the levels takes that out.
         outcome, weights = with_firth(
-            spec, Averages(spec, problem.kept).regression.level_leverage()
+            spec, AverageFit(spec, problem.kept).regression.level_leverage()
         )
         problem, precision = replace(problem, outcome=outcome), weights / spec.weights
     few = problem.n <= _FEW_ANCHORS_ROWS
-    cells = Cells(problem, settings.local_scale, _ANCHORS if few else 2 * _ANCHORS)
+    cells = Cells(problem, options.local_scale, _ANCHORS if few else 2 * _ANCHORS)
     return DesignMatrix(cells, curve_basis(cells), bend_bases(problem), precision=precision)
 
 
-def _is_plain(problem: Problem, settings: Settings) -> bool:
+def _is_plain(problem: Problem, options: FitOptions) -> bool:
     """Whether the user asked for an estimator whose weights are the family's own."""
-    return settings.textbook or is_classical(problem)
+    return options.textbook or is_classical(problem)
 
 
 def _final_models(
-    pilot: Pilot, ratios: np.ndarray, verdicts: np.ndarray, settings: Settings
+    pilot: Pilot, ratios: np.ndarray, verdicts: np.ndarray, options: FitOptions
 ) -> tuple[FinalModel, Averaging | None]:
     """The selected model, and the average to predict by if the data chose any part."""
     parts = pilot.parts
-    scales = settings.index_scale == "auto" and not parts.problem.spec.absorbed
-    model = final_model(tune(parts, ratios, verdicts, pilot.inflation, scales), pilot)
-    averages = parts.free.any() and not settings.textbook
+    scales = options.index_scale == "auto" and not parts.problem.spec.absorbed
+    model = final_model(tune(parts, ratios, verdicts, pilot.design_effects, scales), pilot)
+    averages = parts.free.any() and not options.textbook
     return model, plan_average(model, pilot, ratios) if averages else None

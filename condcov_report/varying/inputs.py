@@ -29,7 +29,7 @@ _MIN_BEND_ROWS = 25  # Through fewer rows, a bend could pass exactly.
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitOptions:
     """The estimator's options that bear on a fit."""
 
     index_scale: str
@@ -146,14 +146,14 @@ def check_size(term_of: list[str]) -> None:
             )
 
 
-def specify(data: ModelData, settings: Settings) -> Specification:
+def specify(data: ModelData, options: FitOptions) -> Specification:
     if data.intercept and INTERCEPT in data.terms:
         raise InputError(f"A predictor is named {INTERCEPT!r}, as the intercept is. Rename it.")
     terms = [np.zeros(1, int)] * data.intercept + [t + data.intercept for t in data.terms.values()]
     if not terms:
         raise InputError("The model has neither an intercept nor a usable predictor.")
-    outcome, variance = outcome_of(data, settings.family), variance_of(data)
-    fixed = _fixed_verdicts(data, settings.structure)
+    outcome, variance = outcome_of(data, options.family), variance_of(data)
+    fixed = _fixed_verdicts(data, options.structure)
     return Specification(
         data=data,
         outcome=outcome,
@@ -162,12 +162,12 @@ def specify(data: ModelData, settings: Settings) -> Specification:
         index=index_values(data.roles["index"]),
         terms=terms,
         fixed=fixed,
-        focus=_named(data, "focus", settings.focus),
-        may_bend=_may_bend(data, settings, terms, fixed),
+        focus=_named(data, "focus", options.focus),
+        may_bend=_may_bend(data, options, terms, fixed),
     )
 
 
-def check_specification(spec: Specification, settings: Settings) -> None:
+def check_specification(spec: Specification, options: FitOptions) -> None:
     """Refuse a model that cannot be fitted. Resamples and folds are spared these checks."""
     data, names = spec.data, np.array(term_names(spec.data), dtype=object)
     if spec.index.min() == spec.index.max():
@@ -175,7 +175,7 @@ def check_specification(spec: Specification, settings: Settings) -> None:
             f"The index {data.roles['index'].name!r} is constant, so nothing can vary along it. "
             "Choose another column."
         )
-    if spec.absorbed is not None and settings.textbook:
+    if spec.absorbed is not None and options.textbook:
         raise InputError(
             "absorb needs the default fit: bandwidth='auto', degree=1 and criterion='refit'. "
             "For a local polynomial fit, make the factor a term of the formula."
@@ -184,7 +184,7 @@ def check_specification(spec: Specification, settings: Settings) -> None:
         raise InputError(
             f"{name!r} is the focus, and structure fixes it as zero. Drop one of them."
         )
-    for name in settings.focus:
+    for name in options.focus:
         if name not in names:
             raise InputError(f"The focus {name!r} was left out of the fit. See data_.left_out.")
     sizes = np.array([len(term) for term in spec.terms])
@@ -224,19 +224,19 @@ def _fixed_verdicts(data: ModelData, structure: Mapping[str, str]) -> np.ndarray
 
 
 def _may_bend(
-    data: ModelData, settings: Settings, terms: list[np.ndarray], fixed: np.ndarray
+    data: ModelData, options: FitOptions, terms: list[np.ndarray], fixed: np.ndarray
 ) -> np.ndarray:
     """The terms whose own effect may be curved, if they turn out to have enough values."""
     names, single = term_names(data), np.array([len(term) == 1 for term in terms])
     single[: int(data.intercept)] = False
-    if isinstance(settings.bends, bool | np.bool_ | str):
-        if not settings.bends or settings.textbook or data.total_weight < _MIN_BEND_ROWS:
+    if isinstance(options.bends, bool | np.bool_ | str):
+        if not options.bends or options.textbook or data.total_weight < _MIN_BEND_ROWS:
             return np.zeros(len(terms), dtype=bool)
         # A curve in the product of two predictors would have no meaning to a reader.
         products = [":" in name and name not in getattr(data.design, "needs", ()) for name in names]
         return single & (fixed == FREE) & ~np.array(products)
-    named = _named(data, "bends", settings.bends)
-    if named.any() and settings.textbook:
+    named = _named(data, "bends", options.bends)
+    if named.any() and options.textbook:
         raise InputError(
             "bends needs the default fit: bandwidth='auto', degree=1 and criterion='refit'. For a "
             "local polynomial fit, put a square or a logarithm in the formula."

@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.terms.scales import steps
 from ..smoothing.kernels import get_kernel
 from ..threads import blocks
-from .cells import Cells, joined, powers
+from .cells import Cells, cell_coefficients, powers
 from .inputs import CONSTANT, VARYING
 
 KERNEL = get_kernel("epanechnikov")
@@ -20,14 +20,14 @@ _SINGULAR = 1e-10
 _BORROWED = 1e-7  # The weight of the whole sample in a window that cannot stand alone.
 
 
-class Local(NamedTuple):
+class CellMoments(NamedTuple):
     """Cells, and their moments under some weights and response."""
 
     cells: Cells
     moments: np.ndarray
 
 
-def window_moments(local: Local, anchors: np.ndarray, h: float) -> np.ndarray:
+def window_moments(local: CellMoments, anchors: np.ndarray, h: float) -> np.ndarray:
     """Σ K d dᵀ about each anchor, for d = (z, v·z): shape (anchors, 2m, 2m).
 
     v is the distance from the anchor over the kernel's spread, so slopes are on the levels' scale.
@@ -58,7 +58,7 @@ def window_mass(cells: Cells, anchors: np.ndarray, h: float) -> float:
     return float(total) / len(anchors)
 
 
-def steadied(local: Local, windows: np.ndarray) -> np.ndarray:
+def regularised(local: CellMoments, windows: np.ndarray) -> np.ndarray:
     """Windows in which whatever their own rows leave open is settled by the linear model."""
     m = windows.shape[1] // 2
     whole = powers(local.moments)[0].sum(axis=0) / local.cells.problem.n
@@ -68,7 +68,7 @@ def steadied(local: Local, windows: np.ndarray) -> np.ndarray:
     return windows + _BORROWED * size[:, None, None] * fallback
 
 
-class Profile(NamedTuple):
+class ProfileFit(NamedTuple):
     """A local fit of the varying columns to the constant ones and the response."""
 
     inverse: np.ndarray  # (anchors, q, local columns) the levels' rows of each window's inverse
@@ -85,7 +85,9 @@ class Profile(NamedTuple):
         return -(self.remainder @ np.append(-self.constants, 1.0))[:, :-1]
 
 
-def profile(local: Local, windows: np.ndarray, verdicts: np.ndarray, degree: int) -> Profile:
+def profile_fit(
+    local: CellMoments, windows: np.ndarray, verdicts: np.ndarray, degree: int
+) -> ProfileFit:
     """Profile least squares (Fan and Huang, 2005), from moments alone."""
     problem, m = local.cells.problem, windows.shape[1] // 2
     varying = problem.columns_of(verdicts == VARYING)
@@ -95,7 +97,7 @@ def profile(local: Local, windows: np.ndarray, verdicts: np.ndarray, degree: int
     remainder = np.zeros((len(windows), m, len(others)))
     remainder[:, others, np.arange(len(others))] = 1.0
     remainder[:, varying] = -inverse @ windows[:, used[:, None], others]
-    lines = joined(remainder)
+    lines = cell_coefficients(remainder)
     gram = (lines.transpose(0, 2, 1) @ local.moments @ lines).sum(axis=0)
     constants = pseudo_inverse(gram[:-1, :-1], problem.n) @ gram[:-1, -1]
 
@@ -105,12 +107,12 @@ def profile(local: Local, windows: np.ndarray, verdicts: np.ndarray, degree: int
     forms[:, varying[:, None], m + varying] = steps(own)
     rss = max(gram[-1, -1] - constants @ gram[:-1, -1], _SINGULAR * problem.n)
     df = np.vdot(forms, local.moments) + len(constants)
-    return Profile(inverse, remainder, gram, constants, forms, float(rss), float(df))
+    return ProfileFit(inverse, remainder, gram, constants, forms, float(rss), float(df))
 
 
 def choose_bandwidth(
-    local: Local, verdicts: np.ndarray, degree: int, grid: np.ndarray
-) -> tuple[float, Profile]:
+    local: CellMoments, verdicts: np.ndarray, degree: int, grid: np.ndarray
+) -> tuple[float, ProfileFit]:
     """The best bandwidth in `grid`, by generalised cross-validation, and its fit.
 
     The form is the corrected AIC of Hurvich, Simonoff and Tsai (1998), which undersmooths less.
@@ -118,8 +120,8 @@ def choose_bandwidth(
     n = local.cells.problem.n
     fits = {}
     for h in np.unique(grid)[::-1].tolist():
-        windows = steadied(local, window_moments(local, local.cells.anchors, h))
-        fits[h] = profile(local, windows, verdicts, degree)
+        windows = regularised(local, window_moments(local, local.cells.anchors, h))
+        fits[h] = profile_fit(local, windows, verdicts, degree)
 
     def error(h: float) -> float:
         spare = n - fits[h].df - 2

@@ -13,6 +13,7 @@ from .parts import LINE, Parts
 
 _OVERDISPERSED, _CLEAR_GAIN = 1.2, 6.0  # Pearson's dispersion, and the gain in −2 log likelihood.
 _LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
+_LEADING_LEVEL = 8
 _ROWS_A_COLUMN = 1000  # With more, leverages are too small to be worth allowing for.
 _VERDICT_TAIL = 0.99  # About the normal quantile at which a verdict changes.
 # An estimated design effect errs by about this over √n when the noise is in fact equal.
@@ -54,7 +55,7 @@ def count_precision(outcome: Outcome, eta: np.ndarray, repeats: np.ndarray) -> n
     return 1 / (1 + alphas[np.argmin(scores)] * means)
 
 
-class Outline(NamedTuple):
+class LeadingFit(NamedTuple):
     """A small model of every part's leading functions, with two covariances of its unknowns."""
 
     blocks: list[Block]
@@ -65,7 +66,9 @@ class Outline(NamedTuple):
     plain: np.ndarray  # as it would be for independent noise of one variance
 
 
-def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Variance) -> Outline:
+def leading_fit(
+    parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Variance
+) -> LeadingFit:
     """The pilot's `ratios` and linear predictor, on few enough columns for a sandwich."""
     working, blocks, owners, functions = parts.working, [], [], []
     design, problem = working.design, parts.problem
@@ -74,7 +77,7 @@ def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Varianc
         assert root is not None
         each = len(problem.terms[parts.terms[part]])
         if parts.kinds[part] != LINE:
-            leading = _LEADING * (4 if parts.level[part] else 1)
+            leading = _LEADING_LEVEL if parts.level[part] else _LEADING
             root = root.reshape(len(root), each, -1)[:, :, :leading].reshape(len(root), -1)
         blocks.append(Block(places, root))
         owners += [part] * root.shape[1]
@@ -96,12 +99,12 @@ def outline(parts: Parts, ratios: np.ndarray, eta: np.ndarray, variance: Varianc
         read = reader(rows)
         sandwich = bread @ variance.meat(lambda at: read(at) * white[at, None]) @ bread
     plain = noise * (bread - bread @ bread)
-    return Outline(
+    return LeadingFit(
         blocks, np.array(owners, int), np.array(functions, int), solution, sandwich, plain
     )
 
 
-def design_effects(parts: Parts, found: Outline, variance: Variance) -> np.ndarray:
+def estimate_design_effects(parts: Parts, found: LeadingFit, variance: Variance) -> np.ndarray:
     """(parts,) by what factor the likelihood overstates the evidence for each.
 
     It is the ratio of a part's sandwich variance to its plain one. That allows at once for unequal

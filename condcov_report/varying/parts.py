@@ -10,7 +10,7 @@ import numpy as np
 
 from ..engine.solver import Block, Ridges, in_prior_coordinates
 from .inputs import CONSTANT, FREE, VARYING, ZERO
-from .solving import Working
+from .solving import WorkingProblem
 
 LINE, CURVE, BEND = range(3)
 
@@ -46,7 +46,7 @@ class Parts:
     free : (parts,) whether the data decide if each is in.
     """
 
-    def __init__(self, working: Working) -> None:
+    def __init__(self, working: WorkingProblem) -> None:
         self.working, design = working, working.design
         problem = self.problem = design.problem
         self.mass = float(working.weights.sum())
@@ -82,9 +82,9 @@ class Parts:
         self.identified = left[design.line(np.arange(problem.columns))]
         absorbed = np.flatnonzero([not self.identified[term].any() for term in problem.terms])
         self.lowest[absorbed] = self.highest[absorbed] = 0
-        # The intercept's curve, and one that the user asked for, are in by decree, if only flat.
-        decreed = self.level | ((self.kinds == CURVE) & (fixed == VARYING))
-        self.free = (self.lowest == 0) & (self.highest > 0) & ~decreed
+        # The intercept's curve, and one that the user asked for, are always in, if only flat.
+        forced = self.level | ((self.kinds == CURVE) & (fixed == VARYING))
+        self.free = (self.lowest == 0) & (self.highest > 0) & ~forced
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -99,8 +99,8 @@ class Parts:
         return float(self.working.score(rss)) + log_det
 
     def scan(self, ratios: np.ndarray) -> Scan:
-        rss, log_det, profile = self.ridges.profiles(ratios)
-        gains, log_dets = profile.at(self.grid, ratios)
+        rss, log_det, spectrum = self.ridges.spectra(ratios)
+        gains, log_dets = spectrum.at(self.grid, ratios)
         fit = float(self.working.score(rss))
         return Scan(fit + log_det, gains, self.working.score(rss - gains) - fit, log_dets)
 

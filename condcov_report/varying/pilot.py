@@ -10,13 +10,14 @@ from ..engine.solver import Block, Solution
 from ..engine.variances import Variance, along_index
 from .design import DesignMatrix
 from .inputs import CONSTANT, ZERO
-from .noise import Outline, count_precision, design_effects, outlier_limit, outline
+from .noise import LeadingFit, count_precision, estimate_design_effects, leading_fit, outlier_limit
 from .parts import FLAT, LINE, Parts
-from .solving import Solved, Working, linearise, solve
-from .weighing import averaged_ratios
+from .posterior import averaged_ratios
+from .solving import BlockFit, WorkingProblem, fit_blocks, linearise
 
 _ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to linearise at.
 _CLIPPINGS = 8
+_CORRELATION_ROUNDS = 2  # The second residuals keep what the first fit's curves took of the noise.
 # Generalised least squares is given up if it moves the fit by this many times what chance would.
 _MOST_DISAGREEMENT = 3.0
 _MOST_WHITENED = 2**24  # Rows times columns. Beyond, its further passes cost more than they gain.
@@ -26,12 +27,12 @@ _MOST_WHITENED = 2**24  # Rows times columns. Beyond, its further passes cost mo
 class Pilot:
     parts: Parts  # of the working problem at this fit
     ratios: np.ndarray  # (parts,)
-    fit: Solved
+    fit: BlockFit
     outcome: Outcome  # the problem's own, or that with its gross outliers pulled in
-    inflation: np.ndarray  # (parts,) the design effects
+    design_effects: np.ndarray  # (parts,) the design effects
 
     @property
-    def working(self) -> Working:
+    def working(self) -> WorkingProblem:
         return self.parts.working
 
     @property
@@ -81,27 +82,27 @@ def _average(design: DesignMatrix, outcome: Outcome, start: Pilot | None = None)
     else:
         fit = fit if linear or fit else _first_fit(design, outcome)
         parts = Parts(linearise(design, outcome, fit))
-    inflation = start.inflation if start else np.ones(len(parts))
+    design_effects = start.design_effects if start else np.ones(len(parts))
     ratios = start.ratios if start else 1.0 * ((parts.kinds == LINE) | parts.level)
     ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
-    ratios = averaged_ratios(parts, ratios, inflation)
+    ratios = averaged_ratios(parts, ratios, design_effects)
     eta = fit.eta if fit else None
-    fit = solve(design, outcome, parts.blocks(ratios), eta, parts.working, _ROUGH)
+    fit = fit_blocks(design, outcome, parts.blocks(ratios), eta, parts.working, _ROUGH)
     if not linear:
         parts = Parts(linearise(design, outcome, fit))
         ratios = ratios.clip(parts.grid[parts.lowest], parts.grid[parts.highest])
-    return Pilot(parts, ratios, fit, outcome, inflation)
+    return Pilot(parts, ratios, fit, outcome, design_effects)
 
 
 def _lines_only(pilot: Pilot) -> Pilot:
     parts = pilot.parts
     ratios = pilot.ratios * ((parts.kinds == LINE) | ~parts.free)
     blocks, working = parts.blocks(ratios), parts.working
-    fit = solve(working.design, pilot.outcome, blocks, pilot.fit.eta, working, max_steps=1)
+    fit = fit_blocks(working.design, pilot.outcome, blocks, pilot.fit.eta, working, max_steps=1)
     return replace(pilot, ratios=ratios, fit=fit)
 
 
-def _first_fit(design: DesignMatrix, outcome: Outcome) -> Solved:
+def _first_fit(design: DesignMatrix, outcome: Outcome) -> BlockFit:
     """Lines and the intercept's curve, mildly shrunk: a start for the working weights."""
     problem = design.problem
     lines = design.line(problem.columns_of(problem.fixed != ZERO))
@@ -109,7 +110,7 @@ def _first_fit(design: DesignMatrix, outcome: Outcome) -> Solved:
     blocks = [Block(lines, np.diag(spreads))]
     if problem.intercept and problem.fixed[0] not in (ZERO, CONSTANT):
         blocks.append(design.curve_block(0, design.basis.general_root(design.basis.size)))
-    return solve(
+    return fit_blocks(
         design, outcome, blocks, level_start(outcome, problem.weights), tolerance=10 * _ROUGH
     )
 
@@ -128,19 +129,21 @@ def _without_outliers(pilot: Pilot) -> Pilot:
     return pilot
 
 
-def _with_design_effects(pilot: Pilot, variance: Variance) -> tuple[Pilot, Outline]:
-    found = outline(pilot.parts, pilot.ratios, pilot.fit.eta, variance)
-    return replace(pilot, inflation=design_effects(pilot.parts, found, variance)), found
+def _with_design_effects(pilot: Pilot, variance: Variance) -> tuple[Pilot, LeadingFit]:
+    found = leading_fit(pilot.parts, pilot.ratios, pilot.fit.eta, variance)
+    return replace(
+        pilot, design_effects=estimate_design_effects(pilot.parts, found, variance)
+    ), found
 
 
-def _decorrelated(pilot: Pilot, found: Outline, variance: Variance) -> Pilot:
+def _decorrelated(pilot: Pilot, found: LeadingFit, variance: Variance) -> Pilot:
     """The pilot under a working correlation, if that estimates the same effects more precisely.
 
     Where effects within clusters differ from those between them, it would estimate a mixture
     that predicts neither. Hausman's comparison of the two fits then keeps least squares.
     """
-    plain, whitened = pilot.working.design, replace(pilot, inflation=np.ones(len(pilot.parts)))
-    for _ in range(2):  # The second residuals keep what the first fit's curves took of the noise.
+    plain, whitened = pilot.working.design, replace(pilot, design_effects=np.ones(len(pilot.parts)))
+    for _ in range(_CORRELATION_ROUNDS):
         correlation = variance.working_correlation(whitened.residuals)
         if not correlation.rho:
             return pilot

@@ -135,7 +135,7 @@ class Problem:
         return eta
 
 
-def standardise(spec: Specification, kept: np.ndarray) -> Problem:
+def standardised_problem(spec: Specification, kept: np.ndarray) -> Problem:
     """The problem of the terms at the positions `kept`."""
     first, weights = int(spec.data.intercept), spec.weights if spec.weighted else None
     given = np.sort(np.concatenate([spec.terms[j] for j in kept]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.design import Roles
 from ..engine.families import BINOMIAL, Outcome
-from ..engine.irls import Step, irls, working_problem
+from ..engine.irls import Iterate, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances.base import MOST_LEVERAGE
 from ..threads import blocks, map_tasks, split_rows, sum_blocks
@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from .inputs import Specification
 
 # The (rows, k) columns of a block of rows, with each row multiplied by its factor.
-Design = Callable[[slice, np.ndarray], np.ndarray]
+RowBlocks = Callable[[slice, np.ndarray], np.ndarray]
 
 _COLLINEAR = 1e-9  # A column is left out if earlier ones leave less than this share of its square.
 _TOLERANCE = 1e-6  # Newton's next step would change the deviance by about the square of this.
 _EXACT_LEVERAGE_BELOW = 100  # Events a column. With more, Firth's correction hardly matters.
+_FIRTH_ROUNDS = 2
 _DISPERSION_Z = 2.0  # Standard errors by which Pearson's dispersion must differ from 1 to count.
 _NOISE_FLOOR = 1e-24  # Of the response's square. Below it, residuals are rounding errors.
 
@@ -44,7 +45,7 @@ class Regression:
     def __init__(
         self,
         spec: "Specification",
-        design: Design,
+        design: RowBlocks,
         events: float = np.inf,
         choose: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
@@ -62,8 +63,8 @@ class Regression:
             return
         parameters = self._width + self._levels
         self._fit(*with_firth(spec, parameters * spec.weights / spec.weights.sum()))
-        for _ in range(2 if events < _EXACT_LEVERAGE_BELOW * parameters else 0):
-            self._fit(*with_firth(spec, self._leverage()), start=self._linear)
+        for _ in range(_FIRTH_ROUNDS if events < _EXACT_LEVERAGE_BELOW * parameters else 0):
+            self._fit(*with_firth(spec, self._leverage()))
 
     def weighted(self, rows: slice) -> np.ndarray:
         """The columns less their absorbed effects, times the root of the working weights."""
@@ -140,16 +141,16 @@ class Regression:
         repeats = np.broadcast_to(1.0, self._n) if variance.repeats is None else variance.repeats
         # A row that is fitted exactly, or one of a level with hardly an event, says nothing of its
         # own noise. It is given the average.
-        silent = np.zeros(self._n, dtype=bool)
+        uninformative = np.zeros(self._n, dtype=bool)
 
         def leveraged(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             weighted = self.weighted(rows)
             block = weighted @ self.root
             own = np.einsum("ij,ij->i", block, block)
             leverage = (own + levels[rows]) / repeats[rows]
-            silent[rows] = leverage > MOST_LEVERAGE
+            uninformative[rows] = leverage > MOST_LEVERAGE
             if self._spec.outcome.family.discrete:
-                silent[rows] |= own > self._roots[rows] ** 2
+                uninformative[rows] |= own > self._roots[rows] ** 2
             return block, self._residuals_at(rows, weighted), leverage
 
         def scores(rows: slice) -> np.ndarray:
@@ -157,8 +158,8 @@ class Regression:
             block *= (residuals / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE)))[:, None]
             return block
 
-        def silent_gram(rows: slice) -> np.ndarray:
-            block = self.weighted(rows)[silent[rows]] @ self.root
+        def uninformative_gram(rows: slice) -> np.ndarray:
+            block = self.weighted(rows)[uninformative[rows]] @ self.root
             return block.T @ block
 
         if variance.dependent:
@@ -166,10 +167,10 @@ class Regression:
             middle = variance.covariance(self._orthonormal, residuals, np.eye(self.root.shape[1]))
         else:
             middle = variance.meat(scores)
-        if not silent.any():
+        if not uninformative.any():
             return middle
         dispersion = np.sum(self._by_rows(self._residuals_at) ** 2) / max(self.residual_df, 1.0)
-        return middle + dispersion * sum_blocks(silent_gram, self._n, self._width)
+        return middle + dispersion * sum_blocks(uninformative_gram, self._n, self._width)
 
     def level_leverage(self) -> np.ndarray:
         """(n,) the absorbed levels' part of each row's leverage."""
@@ -193,12 +194,14 @@ class Regression:
         map_tasks(task, split_rows(self._n, self._width))
         return values
 
-    def _fit(self, outcome: Outcome, weights: np.ndarray, start: np.ndarray | None = None) -> None:
-        def step(working: np.ndarray, response: np.ndarray) -> Step:
-            self._solve(working, response)
-            return Step(self.coefficients, self._predictor(), np.empty(0))
+    def _fit(self, outcome: Outcome, weights: np.ndarray) -> None:
+        """Always from the family's own start: from a nearly separated fit, Newton overshoots."""
 
-        last = irls(outcome, weights, step, start, _TOLERANCE).step
+        def step(working: np.ndarray, response: np.ndarray) -> Iterate:
+            self._solve(working, response)
+            return Iterate(self.coefficients, self._predictor(), np.empty(0))
+
+        last = irls(outcome, weights, step, None, _TOLERANCE).step
         self.coefficients, self._linear = last.coefficients, last.eta
         whole = last.eta if outcome.offset is None else last.eta + outcome.offset
         family, mean = outcome.family, outcome.family.mean(whole)

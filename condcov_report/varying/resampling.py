@@ -12,7 +12,7 @@ from ..engine.families import Outcome
 from ..engine.variances import Clustered
 from ..engine.variances.base import Folds
 from ..replicate import Seed, replicate
-from .fitting import Settings, fit_model, fit_predictor
+from .fitting import FitOptions, fit_model, fit_predictor
 from .regression import Regression
 
 if TYPE_CHECKING:
@@ -27,16 +27,16 @@ def resample_count(asked: str | int) -> int:
 
 
 def bootstrap_frequencies(
-    spec: "Specification", settings: Settings, count: int, random_state: Seed, n_jobs: int | None
+    spec: "Specification", options: FitOptions, count: int, random_state: Seed, n_jobs: int | None
 ) -> np.ndarray:
     """(terms, 4) the share of resamples in which each term gets each verdict, and a bend."""
-    work = partial(_resampled_verdicts, spec, settings)
+    work = partial(_resampled_verdicts, spec, options)
     found = replicate(work, count, random_state=random_state, n_jobs=n_jobs, label="Bootstrap")
     return np.mean(found, axis=0)
 
 
 def _resampled_verdicts(
-    spec: "Specification", settings: Settings, rng: np.random.Generator
+    spec: "Specification", options: FitOptions, rng: np.random.Generator
 ) -> np.ndarray:
     rows, variance = spec.variance.resample(rng)
     data = replace(spec.data.take(rows), weights=variance.repeats)
@@ -44,7 +44,7 @@ def _resampled_verdicts(
     for role, field in (("cluster", "codes"), ("time", "times")):
         if variance.role == role:
             data.roles[role] = pd.Series(getattr(variance, field), name=role)
-    fit = fit_model(data, settings)
+    fit = fit_model(data, options)
     return np.column_stack([fit.verdicts[:, None] == np.arange(3), fit.bent])
 
 
@@ -57,8 +57,8 @@ def folds_of(spec: "Specification") -> Folds:
     return folds if whole else folds[: int(held.searchsorted(_ENOUGH_HELD_OUT)) + 1]
 
 
-def comparison(
-    spec: "Specification", settings: Settings, kept: np.ndarray, fitted: np.ndarray
+def compare_with_linear(
+    spec: "Specification", options: FitOptions, kept: np.ndarray, fitted: np.ndarray
 ) -> pd.DataFrame:
     """The errors of the model, whose own linear predictor is `fitted`, and of the linear one.
 
@@ -66,7 +66,7 @@ def comparison(
     """
     folds = folds_of(spec)
     held = np.concatenate([test for _, test in folds])
-    forecasts = np.hstack([_forecasts(spec, settings, train, test) for train, test in folds])
+    forecasts = np.hstack([_forecasts(spec, options, train, test) for train, test in folds])
     own = [fitted, _linear_forecast(spec, kept, spec.data, spec.index)]
     rows = []
     for inside, outside in zip(own, forecasts, strict=True):
@@ -104,11 +104,11 @@ def _errors(outcome: Outcome, weights: np.ndarray, eta: np.ndarray) -> dict[str,
 
 
 def _forecasts(
-    spec: "Specification", settings: Settings, train: np.ndarray, test: np.ndarray
+    spec: "Specification", options: FitOptions, train: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """(2, len(test)) the linear predictors of this model and of the linear one."""
     part, new, index = spec.take(train), spec.data.take(test), spec.index[test]
-    predictor = fit_predictor(part, settings)
+    predictor = fit_predictor(part, options)
     ours = predictor.whole(new.X, index, new.roles)
     both = [ours, _linear_forecast(part, predictor.kept, new, index)]
     return np.array(

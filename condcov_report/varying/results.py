@@ -19,10 +19,10 @@ from .estimates import VaryingEstimates
 from .influence import influential_rows
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, index_values, term_names
 from .intervals import noise_about, prediction_table
-from .unselected import term_tests
+from .unselected import combined_tests
 
 if TYPE_CHECKING:
-    from .fitting import Settings
+    from .fitting import FitOptions
 
 _SELECTED_AGAIN = {"structure": "auto", "bandwidth": "auto", "degree": 1, "criterion": "refit"}
 
@@ -35,7 +35,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
     n_jobs: int | None
     random_state: Seed
 
-    settings_: "Settings"
+    options_: "FitOptions"
     fitted_values_: np.ndarray
 
     @serial_blas()
@@ -168,8 +168,8 @@ class VaryingResults(VaryingEstimates, VaryingBands):
         if self.n_bootstrap == 0 or FREE not in spec.fixed:
             shares = shares[:0]
         elif self.n_bootstrap_:
-            options = self.n_bootstrap_, self.random_state, self.n_jobs
-            shares = resampling.bootstrap_frequencies(spec, self.settings_, *options)
+            drawn = self.n_bootstrap_, self.random_state, self.n_jobs
+            shares = resampling.bootstrap_frequencies(spec, self.options_, *drawn)
         verdicts = fit.verdicts[: len(shares)]
         return pd.DataFrame(
             {
@@ -190,8 +190,8 @@ class VaryingResults(VaryingEstimates, VaryingBands):
         held-out deviance that is `worst_row`'s alone.
         """
         spec = self._unchanged()
-        return resampling.comparison(
-            spec, self.settings_, self.solution_.kept, self.solution_.linear
+        return resampling.compare_with_linear(
+            spec, self.options_, self.solution_.kept, self.solution_.linear
         )
 
     @lazy
@@ -232,7 +232,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
 
     @lazy
     def _tests(self) -> np.ndarray:
-        return term_tests(self._averages, self._shapes)
+        return combined_tests(self._averages, self._shapes)
 
     @lazy
     def _noise(self) -> Noise:

@@ -11,8 +11,9 @@ from .problem import Problem
 
 TOLERANCE = 1e-6  # Of the optimality residual, in standard deviations of the response.
 _PATH_TOLERANCE = 0.02  # As a share of the smaller penalty: the path only has to find the zeros.
+_LEAST_PENALTY = 0.4
 _PATH_SWEEPS = 100
-_SWEEPS_A_LEAP = 30  # Columns that are not nearly collinear converge within this many.
+_SWEEPS_A_STEP = 30  # Columns that are not nearly collinear converge within this many.
 _LEVEL_STEPS, _SLOPE_STEPS = 9, 7
 
 
@@ -58,7 +59,7 @@ class Objective:
         shape = (self.hessian, self.bounds, self.edges)
         return descend(*shape, penalties, tolerance, sweeps, state[0], state[1], self._scratch)
 
-    def leap(self, state: np.ndarray, lambdas: np.ndarray) -> None:
+    def quadratic_step(self, state: np.ndarray, lambdas: np.ndarray) -> None:
         """Move all the groups that are not zero at once, which collinear columns cannot slow.
 
         The penalty is replaced by the quadratic that touches it from above (Fan and Li, 2001), so
@@ -127,7 +128,7 @@ def solve_path(
     standard deviation is `noise`.
     """
     local_n = max(problem.n * min(h, 1.0), np.exp(1.0))
-    least = 0.4 * noise / np.sqrt(local_n)
+    least = _LEAST_PENALTY * noise / np.sqrt(local_n)
     corner = objective.start()
     objective.solve(corner, np.full(2, 1e100), _PATH_TOLERANCE * least, _PATH_SWEEPS)
     free = np.isfinite(objective.factors) & (objective.factors > 0)
@@ -159,18 +160,18 @@ def solve_path(
     return Path(lambdas, norms, verdicts, bic), dict(best.values())
 
 
-def polish(
+def solve_point(
     objective: Objective, state: np.ndarray, lambdas: np.ndarray, max_iter: int
 ) -> PenalisedFit:
     """A point of the path, solved to full precision."""
     sweeps = 0
     while True:
-        allowed = min(_SWEEPS_A_LEAP, max_iter - sweeps)
+        allowed = min(_SWEEPS_A_STEP, max_iter - sweeps)
         made = objective.solve(state, lambdas, TOLERANCE / 4, allowed)
         sweeps += made
         if made < allowed or sweeps == max_iter:
             break
-        objective.leap(state, lambdas)
+        objective.quadratic_step(state, lambdas)
     levels, slopes = np.split(state[0][np.argsort(objective.rows)].T, 2, axis=1)
     residual = objective.residual(state[0], lambdas)
     return PenalisedFit(float(lambdas[0]), float(lambdas[1]), levels, slopes, residual, sweeps)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..engine.irls import level_start, working_problem
-from ..engine.terms.scales import rank_scale
+from ..engine.terms.scales import fit_rank_scale
 from .inputs import FREE, MAX_FITTED_COLUMNS, VARYING, Specification
 from .problem import centred_columns, centres_and_sizes, term_whitener
 
@@ -52,7 +52,7 @@ def _forward(
     or with its square. So it is found even if its effect averages zero, or is hidden by another's.
     """
     roots, n = np.sqrt(weights), spec.variance.size
-    ranks = rank_scale(spec.index, weights)(spec.index)
+    ranks = fit_rank_scale(spec.index, weights)(spec.index)
     waves = np.sqrt(2) * np.cos(np.pi * np.arange(_ORDERS[-1])[:, None] * ranks) * roots
     waves[0] = roots
     sizes = np.array([len(term) for term in spec.terms])

@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from .inputs import CONSTANT, FREE, VARYING, ZERO
 from .parts import BEND, CURVE, LINE, Parts, Scan
-from .weighing import Posterior, posterior, prior_chances
+from .posterior import Posterior, posterior, prior_chances
 
 # What a curve and a bend cost, as shares of the problem's price. A bend is the cheaper, so that
 # an effect is said to change with the index only when no bend explains the same pattern.
@@ -27,13 +27,13 @@ _PEAK = 2.5
 class Search:
     """Scores of structures, with a record of those that were scanned.
 
-    `inflation` is each part's design effect. `pilot` is a scan from which the price of each
+    `design_effects` is each part's design effect. `pilot` is a scan from which the price of each
     part's freedom is taken, for the share of it that the design effect adds.
     """
 
-    def __init__(self, parts: Parts, inflation: np.ndarray, pilot: Scan) -> None:
-        self.parts, self.inflation, self.lowest = parts, inflation, parts.lowest.copy()
-        self.pilot, price = pilot, parts.problem.price
+    def __init__(self, parts: Parts, design_effects: np.ndarray, pilot: Scan) -> None:
+        self.parts, self.pilot, self.lowest = parts, pilot, parts.lowest.copy()
+        price = parts.problem.price
         self.prices = parts.free * price * np.array([0.0, CURVE_PRICE, BEND_PRICE])[parts.kinds]
         # A term with any part pays once more, so that a line alone is in when its χ² exceeds the
         # price. The line's own freedom costs 1 + log χ² of that. As in a mixed model's BIC, the
@@ -41,12 +41,18 @@ class Search:
         units = parts.problem.spec.variance
         price = max(price - np.log(units.size / units.n_units), 2.0)
         self.term_price = price - 1 - np.log(price)
-        self.entry = self.term_price * inflation[parts.kinds == LINE] * ~parts.problem.required
-        freedom = pilot.log_dets - pilot.log_dets[:, :1]
-        self.charges = (inflation - 1)[:, None] * freedom + (inflation * self.prices)[:, None]
-        self.charges[:, 0] = 0.0
+        self._charge(design_effects)
         self.allowed, self._each = parts.allowed(), np.arange(len(parts))
         self._scans: dict[bytes, tuple[np.ndarray, Scan]] = {}
+
+    def _charge(self, design_effects: np.ndarray) -> None:
+        parts, self.design_effects = self.parts, design_effects
+        self.entry = self.term_price * design_effects[parts.kinds == LINE] * ~parts.problem.required
+        freedom = self.pilot.log_dets - self.pilot.log_dets[:, :1]
+        self.charges = (design_effects - 1)[:, None] * freedom + (design_effects * self.prices)[
+            :, None
+        ]
+        self.charges[:, 0] = 0.0
 
     def nearest(self, ratios: np.ndarray, inside: np.ndarray) -> np.ndarray:
         """The structure in which these free parts are in, with about these ratios."""
@@ -115,7 +121,7 @@ class Search:
             rival[part], allowed[part, 1:] = 0, False
             reachable = np.where(allowed, self.changes(rival), 0.0).min(axis=1)
             hope = self.score(rival) + np.sort(reachable)[:2].sum()
-            if hope < self.score(steps) + _WINDOW * self.inflation[part]:
+            if hope < self.score(steps) + _WINDOW * self.design_effects[part]:
                 rival = self.descend(rival, allowed)
                 if self.score(rival) < self.score(steps) - _SETTLED:
                     before, steps = steps, self.descend(rival)
@@ -128,7 +134,12 @@ class Search:
         return parts[np.argsort(-self.changes(steps)[parts, 0], kind="stable")].tolist()
 
     def require(self, steps: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        """The best structure near `steps` in which these parts are in."""
+        """The best structure near `steps` in which these parts are in.
+
+        A test has shown them to matter. So where a design effect had kept one out, it is dropped.
+        """
+        overruled = np.isin(self._each, parts) & (steps == 0)
+        self._charge(np.where(overruled, 1.0, self.design_effects))
         self.lowest[parts] = np.minimum(1, self.parts.highest[parts])
         self.allowed = self.parts.allowed(self.lowest)
         return self.descend(steps.clip(self.lowest))
@@ -142,8 +153,8 @@ class Search:
         """Each term's verdict, and by how much the score would rise under each: (terms, 3)."""
         parts, problem = self.parts, self.parts.problem
         verdicts, changes = parts.verdicts(steps > 0), self.changes(steps)
-        changes /= self.inflation[:, None]
-        # What it costs to have each part in, or out. A decreed part is priced as if it were free.
+        changes /= self.design_effects[:, None]
+        # What it costs to have each part in, or out. A forced part is priced as if it were free.
         unpaid = np.where(parts.level, LEVEL_PRICE, CURVE_PRICE) * problem.price
         unpaid *= (parts.kinds == CURVE) & ~parts.free
         entered = changes[:, 1:].min(axis=1) - changes[:, 0] + unpaid
@@ -154,7 +165,7 @@ class Search:
             if term or not problem.intercept:
                 rest[mine] = 0
                 margins[term, ZERO] = self.score(rest) - self.score(steps)
-                margins[term, ZERO] /= self.inflation[mine & (steps > 0)].mean()
+                margins[term, ZERO] /= self.design_effects[mine & (steps > 0)].mean()
         flat = np.where(present[CURVE], -entering[CURVE], 0.0)
         needs_line = ~(present[LINE] | present[BEND])
         # Without its curve, a term that had no other part would pay again for the line.
@@ -178,7 +189,7 @@ class Search:
         """
         parts, (term_chance, chances) = self.parts, prior_chances(self.parts)
         # The prices exceed what the prior charges, by so much.
-        rebates = parts.free * self.inflation * (self.prices - _PEAK + 2 * logit(chances))
+        rebates = parts.free * self.design_effects * (self.prices - _PEAK + 2 * logit(chances))
         # A term that matters also has the chance of being without each of its parts.
         odds = logit(term_chance) + parts.by_term(parts.free * np.log1p(-chances)).sum(axis=0)
         term_rebates = self.entry * (1 + 2 * odds / self.term_price)
@@ -192,13 +203,13 @@ class Search:
             if differs.any():
                 excess[k] = self.score(other) - self.score(steps) - rebates @ differs
                 excess[k] -= term_rebates @ entered
-                excess[k] /= self.inflation[differs != 0].mean()
+                excess[k] /= self.design_effects[differs != 0].mean()
         weights = np.exp((excess.min() - excess) / 2)
         weights *= weights > 1e-3
         table = np.zeros((4, len(parts.problem.terms)))
         for weight, (_, scan) in zip(weights / weights.sum(), distinct.values(), strict=True):
             if weight:
-                table += weight * self._term_chances(posterior(parts, scan, self.inflation))
+                table += weight * self._term_chances(posterior(parts, scan, self.design_effects))
         return table[:3].T, table[3]
 
     def _term_chances(self, found: Posterior) -> np.ndarray:

@@ -1,18 +1,18 @@
 """From the pilot fit to the selected structure, with its verdicts and their probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri
 
-from .inputs import ZERO, Settings, Specification
+from .inputs import ZERO, FitOptions, Specification
 from .parts import BEND, LINE
 from .pilot import Pilot
+from .posterior import posterior
 from .proposals import Proposals
 from .scad import Path, PenalisedFit
 from .search import Search
-from .unselected import ESTABLISHED, Averages
-from .weighing import posterior
+from .unselected import ESTABLISHED, AverageFit
 
 _SCORED_PROPOSALS = 12
 # Testing the average effects takes a fit of its own. On very many rows it is made only if a zero
@@ -39,12 +39,12 @@ class Selection:
 
 
 def select(
-    pilot: Pilot, proposals: Proposals | None, spec: Specification, settings: Settings
-) -> tuple[np.ndarray, Selection]:
-    """Each part's ratio in the selected structure, and what that says of the terms."""
+    pilot: Pilot, proposals: Proposals | None, spec: Specification, options: FitOptions
+) -> tuple[Pilot, np.ndarray, Selection]:
+    """The pilot with the design effects that were used, each part's ratio, and the findings."""
     parts, problem, search = pilot.parts, pilot.parts.problem, _search(pilot)
-    steps, chosen = _best_structure(search, pilot, proposals, settings)
-    if settings.criterion == "refit":
+    steps, chosen = _best_structure(search, pilot, proposals, options)
+    if options.criterion == "refit":
         steps = _keep_established(search, pilot, steps, spec)
     verdicts, scores = search.verdicts(steps)
     probabilities, bend_probabilities = search.probabilities(steps)
@@ -53,7 +53,7 @@ def select(
     unidentified = np.array([not parts.identified[term].any() for term in problem.terms])
     unidentified[: int(problem.intercept)] = False
     correlation = pilot.working.design.correlation
-    return parts.grid[steps], Selection(
+    selection = Selection(
         verdicts=problem.by_term(verdicts, ZERO),
         scores=problem.by_term(scores, np.nan),
         probabilities=probabilities,
@@ -65,8 +65,9 @@ def select(
         correlation=(correlation.kind, correlation.rho),
         path=proposals.path if proposals else None,
         chosen=chosen,
-        penalised=proposals.polish(chosen, settings.max_iter) if proposals else None,
+        penalised=proposals.solve_point(chosen, options.max_iter) if proposals else None,
     )
+    return replace(pilot, design_effects=search.design_effects), parts.grid[steps], selection
 
 
 def select_quickly(pilot: Pilot) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +78,7 @@ def select_quickly(pilot: Pilot) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _search(pilot: Pilot) -> Search:
-    return Search(pilot.parts, pilot.inflation, pilot.parts.scan(pilot.ratios))
+    return Search(pilot.parts, pilot.design_effects, pilot.parts.scan(pilot.ratios))
 
 
 def _likely(search: Search, pilot: Pilot) -> np.ndarray:
@@ -86,12 +87,12 @@ def _likely(search: Search, pilot: Pilot) -> np.ndarray:
     Lines that mask one another are all in it, and descent drops only those that are not needed.
     """
     parts = pilot.parts
-    out = posterior(parts, search.pilot, pilot.inflation).ratios[:, 0]
+    out = posterior(parts, search.pilot, pilot.design_effects).ratios[:, 0]
     return search.nearest(pilot.ratios, (out < 0.5) | (parts.kinds == LINE))
 
 
 def _best_structure(
-    search: Search, pilot: Pilot, proposals: Proposals | None, settings: Settings
+    search: Search, pilot: Pilot, proposals: Proposals | None, options: FitOptions
 ) -> tuple[np.ndarray, int]:
     """The structure, and the point of the path that proposed the best start."""
     parts, likely = pilot.parts, _likely(search, pilot)
@@ -102,10 +103,10 @@ def _best_structure(
         point: search.nearest(
             pilot.ratios, parts.called_for(proposals.path.verdicts[point]) | bends
         )
-        for point in proposals.best_points(1 if settings.criterion == "bic" else _SCORED_PROPOSALS)
+        for point in proposals.best_points(1 if options.criterion == "bic" else _SCORED_PROPOSALS)
     }
     chosen = min(starts, key=lambda point: search.score(starts[point]))
-    if settings.criterion == "bic":
+    if options.criterion == "bic":
         return search.hold(starts[chosen]), chosen
     return search.best([starts[chosen], likely]), chosen
 
@@ -121,10 +122,10 @@ def _keep_established(
         return steps
     if spec.data.n > _ALWAYS_TESTED_ROWS:
         fits = np.array([search.scan(each).fits[lines] for each in (steps, _likely(search, pilot))])
-        evidence = (fits[:, :, 0] - fits.min(axis=2)).max(axis=0) / search.inflation[lines]
+        evidence = (fits[:, :, 0] - fits.min(axis=2)).max(axis=0) / search.design_effects[lines]
         if evidence[zero].max() < _WORTH_TESTING * chdtri(1, ESTABLISHED / zero.sum()):
             return steps
-    established = Averages(spec, problem.kept).established(problem.kept[zero])[problem.kept]
+    established = AverageFit(spec, problem.kept).established(problem.kept[zero])[problem.kept]
     return (
         search.require(steps, lines[established & parts.free[lines]])
         if established.any()

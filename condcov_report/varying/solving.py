@@ -7,14 +7,14 @@ import numpy as np
 
 from ..engine.absorb import LevelEffects
 from ..engine.families import BINOMIAL, Outcome
-from ..engine.irls import MAX_STEPS, Step, irls, working_problem
+from ..engine.irls import MAX_STEPS, Iterate, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..threads import sum_blocks
 from .design import DesignMatrix
 from .problem import Problem
 
 
-class Working(NamedTuple):
+class WorkingProblem(NamedTuple):
     """The least squares problem that stands for the likelihood near some fit."""
 
     design: DesignMatrix
@@ -31,7 +31,7 @@ class Working(NamedTuple):
         return problem.outcome.family.score(rss, problem.free_rows, self.dispersion)
 
 
-class Solved(NamedTuple):
+class BlockFit(NamedTuple):
     """A fit of some blocks, in the problem's units."""
 
     solution: Solution  # of the last step
@@ -46,31 +46,33 @@ class Solved(NamedTuple):
 def linearise(
     design: DesignMatrix,
     outcome: Outcome,
-    fit: Solved | None,
+    fit: BlockFit | None,
     blocks: Sequence[Block] | None = None,
-) -> Working:
+) -> WorkingProblem:
     """The working problem at `fit`, which a linear family does without."""
     weights, response = working_problem(outcome, design.weights, fit.eta if fit else None)
     dispersion = 1.0 if fit is None or outcome.family.linear else dispersion_of(design, fit)
-    return Working(design, weights, response, *design.gram(weights, response, blocks), dispersion)
+    return WorkingProblem(
+        design, weights, response, *design.gram(weights, response, blocks), dispersion
+    )
 
 
-def solve(
+def fit_blocks(
     design: DesignMatrix,
     outcome: Outcome,
     blocks: Sequence[Block],
     start: np.ndarray | None = None,
-    known: Working | None = None,
+    known: WorkingProblem | None = None,
     tolerance: float = 1e-8,
     max_steps: int = MAX_STEPS,
-) -> Solved:
+) -> BlockFit:
     """The penalised fit from the linear predictor `start`.
 
     `known` is this design's working problem there, if it is at hand, and saves the first pass.
     """
     own, drift = None, 0.0
 
-    def step(weights: np.ndarray, response: np.ndarray) -> Step:
+    def step(weights: np.ndarray, response: np.ndarray) -> Iterate:
         nonlocal own, drift
         gram = known.gram if known and own is None else design.gram(weights, response, blocks)[0]
         solution, before = Solution(gram, blocks), own
@@ -80,12 +82,12 @@ def solve(
         if absorbed := design.problem.spec.absorbed:
             levels = absorbed.effects(response - own, np.ascontiguousarray(weights))
             eta = own + levels.fitted()
-        return Step(solution.coefficients, eta, solution.shrunk, (solution, levels))
+        return Iterate(solution.coefficients, eta, solution.shrunk, (solution, levels))
 
     fit = irls(outcome, design.weights, step, start, tolerance, max_steps)
     solution, levels = fit.step.solution
     coefficients, eta = fit.step.coefficients, fit.step.eta
-    return Solved(solution, coefficients, eta, fit.weights, levels, drift, fit.converged)
+    return BlockFit(solution, coefficients, eta, fit.weights, levels, drift, fit.converged)
 
 
 def is_binary(problem: Problem) -> bool:
@@ -95,7 +97,7 @@ def is_binary(problem: Problem) -> bool:
     return single and bool(((outcome.y == 0) | (outcome.y == 1)).all())
 
 
-def dispersion_of(design: DesignMatrix, fit: Solved) -> float:
+def dispersion_of(design: DesignMatrix, fit: BlockFit) -> float:
     return dispersion_at(design, fit.eta, fit.solution.df)
 
 

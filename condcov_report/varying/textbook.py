@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from ..engine.irls import Step, irls
+from ..engine.irls import Iterate, irls
 from ..engine.terms.scales import spread_out
 from ..engine.variances import Variance
 from ..engine.variances.base import MOST_LEVERAGE
-from .cells import Cells, joined
+from .cells import Cells, cell_coefficients
 from .curves import Curves, StructureFit, covariance_root
-from .inputs import VARYING, Settings
+from .inputs import VARYING, FitOptions
 from .local import (
     KERNEL,
     KERNEL_SD,
-    Local,
-    Profile,
+    CellMoments,
+    ProfileFit,
     choose_bandwidth,
     local_columns,
-    profile,
+    profile_fit,
     pseudo_inverse,
+    regularised,
     singular,
-    steadied,
     window_moments,
 )
 from .pilot import Pilot
@@ -37,32 +37,32 @@ def cross_validated(pilot: Pilot, verdicts: np.ndarray, degree: int) -> float:
     cells, moments = working.design.cells, working.moments
     if pilot.clipped:
         moments = cells.moments(problem.weights, problem.outcome.y).cells
-    local = Local(cells, moments * (problem.n / pilot.parts.mass))
+    local = CellMoments(cells, moments * (problem.n / pilot.parts.mass))
     grid = (_CV_BANDWIDTHS * problem.n**-0.2).clip(2 / max(cells.count, 50))
     return choose_bandwidth(local, verdicts, degree, grid)[0]
 
 
 def fit_local(
-    pilot: Pilot, windows: Windows, verdicts: np.ndarray, settings: Settings, variance: Variance
+    pilot: Pilot, windows: Windows, verdicts: np.ndarray, options: FitOptions, variance: Variance
 ) -> StructureFit:
     """Local polynomials with one bandwidth. Other families than the Gaussian use local scoring."""
     cells, fine, h = windows.anchored, windows.fine, windows.h
     problem, outcome = cells.problem, cells.problem.outcome
     varying = problem.columns_of(verdicts == VARYING)
-    used = local_columns(varying, problem.columns + 1, settings.degree)
+    used = local_columns(varying, problem.columns + 1, options.degree)
 
-    def step(weights: np.ndarray, response: np.ndarray) -> Step:
-        local = Local(cells, cells.moments(weights, response).cells)
-        near = local if fine is cells else Local(fine, fine.moments(weights, response).cells)
+    def step(weights: np.ndarray, response: np.ndarray) -> Iterate:
+        local = CellMoments(cells, cells.moments(weights, response).cells)
+        near = local if fine is cells else CellMoments(fine, fine.moments(weights, response).cells)
         sums = window_moments(near, cells.anchors, h)
         thin = singular(sums, used)
         unsettled = int(singular(sums[thin], varying).sum())
-        sums[thin] = steadied(local, sums[thin])
-        fit = profile(local, sums, verdicts, settings.degree)
+        sums[thin] = regularised(local, sums[thin])
+        fit = profile_fit(local, sums, verdicts, options.degree)
         parts, own = _rows(cells, fit, response)
         residuals = parts[:, -1] - parts[:, :-1] @ fit.constants
         kept = fit, parts[:, :-1], own, residuals, unsettled
-        return Step(fit.values, response - residuals, np.empty(0), kept)
+        return Iterate(fit.values, response - residuals, np.empty(0), kept)
 
     found = irls(outcome, problem.weights, step, pilot.fit.eta, tolerance=1e-6)
     fit, parts, own, residuals, unsettled = found.step.solution
@@ -119,9 +119,9 @@ def fit_local(
     )
 
 
-def _rows(cells: Cells, fit: Profile, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rows(cells: Cells, fit: ProfileFit, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What smoothing leaves of the constant columns and the response, and each row's own weight."""
-    problem, lines = cells.problem, joined(fit.remainder)
+    problem, lines = cells.problem, cell_coefficients(fit.remainder)
     filler, every = cells.filler(problem.columns + 1, {}), np.arange(problem.columns)
     parts, own = np.empty((len(response), lines.shape[2])), np.empty(len(response))
     for rows, pieces in cells.sorted_blocks(slice(0, len(response)), filler.width):

@@ -15,10 +15,11 @@ from .design import curve_basis
 from .inputs import VARYING, ZERO
 from .parts import BEND, CURVE, FLAT, Parts
 from .search import LEVEL_PRICE
-from .solving import Working
+from .solving import WorkingProblem
 
 _RATIO_STEP = 1.7
 _NEGLIGIBLE = 1e-4  # A function of which the fit would keep a smaller share is left out.
+_ANCHOR_FACTOR = 5.0
 _MAX_ANCHORS = 150
 
 
@@ -26,7 +27,7 @@ _MAX_ANCHORS = 150
 class Tuned:
     """A structure's priors on some design. Roots are (size, rank), and are keyed by term."""
 
-    working: Working
+    working: WorkingProblem
     lines: np.ndarray  # the columns that have a constant
     bends: dict[int, float]  # each bent column's ratio
     roots: dict[int, np.ndarray]  # of the most likely prior
@@ -56,19 +57,19 @@ class Tuned:
 
 
 def tune(
-    parts: Parts, ratios: np.ndarray, verdicts: np.ndarray, inflation: np.ndarray, scales: bool
+    parts: Parts, ratios: np.ndarray, verdicts: np.ndarray, design_effects: np.ndarray, scales: bool
 ) -> Tuned:
     """The priors of the structure with these ratios. With `scales`, the raw index is tried too."""
     working, problem = parts.working, parts.problem
     design, by_term = working.design, parts.by_term(ratios)
-    effects = parts.by_term(inflation, 1.0)[CURVE]
+    effects = parts.by_term(design_effects, 1.0)[CURVE]
     lines = problem.columns_of(verdicts != ZERO)
     bends = {int(problem.terms[j][0]): by_term[BEND, j] for j in np.flatnonzero(by_term[BEND])}
     # The curves are tuned in an order that the data alone set: the largest first.
     varying = np.flatnonzero((verdicts == VARYING) & (design.basis.size > 0))
     varying = varying[np.argsort(-by_term[CURVE, varying] - _tie_break(parts, varying))].tolist()
 
-    def on(working: Working) -> tuple[Tuned, float]:
+    def on(working: WorkingProblem) -> tuple[Tuned, float]:
         general = working.design.basis.general_root
         roots = {j: general(design.curve_rank(j)) * by_term[CURVE, j] ** 0.5 for j in varying}
         tuned = Tuned(working, np.sort(lines[parts.identified[lines]]), bends, roots, {}, {})
@@ -82,7 +83,7 @@ def tune(
     if not (scales and varying):
         return ranked
     # The less noise, the more anchors it takes for the lines between them to err by less.
-    count = 5 * (problem.n / ranked.solution().penalised_rss ** 0.5) ** 0.5
+    count = _ANCHOR_FACTOR * (problem.n / ranked.solution().penalised_rss ** 0.5) ** 0.5
     cells = Cells(problem, "raw", int(np.clip(count, 50, _MAX_ANCHORS)))
     raw = replace(design, cells=cells, basis=curve_basis(cells))
     needed = replace(ranked, working=working._replace(design=raw))
@@ -99,7 +100,7 @@ def _tie_break(parts: Parts, terms: np.ndarray) -> np.ndarray:
     return 0.1 * parts.grid[1] * sizes / (sizes.max(initial=0.0) or 1.0)
 
 
-def _tune_curve(tuned: Tuned, term: int, inflation: float) -> Tuned:
+def _tune_curve(tuned: Tuned, term: int, design_effects: float) -> Tuned:
     working, design = tuned.working, tuned.working.design
     shapes, mass = design.basis.roots[:, :, : design.curve_rank(term)], working.weights.sum()
     others = {j: root for j, root in tuned.roots.items() if j != term}
@@ -107,11 +108,12 @@ def _tune_curve(tuned: Tuned, term: int, inflation: float) -> Tuned:
     places, roots = design.curve_block(term, shapes)
     assert roots is not None
     ratios = np.append(0.0, np.exp(np.arange(*np.log([0.1 / mass, FLAT, _RATIO_STEP]))))
-    gains, log_dets = flat.profile(places, roots).at(ratios)
-    scores = working.score(flat.penalised_rss - gains) / inflation + log_dets
+    gains, log_dets = flat.spectrum(places, roots).at(ratios)
+    scores = working.score(flat.penalised_rss - gains) / design_effects + log_dets
     likelihood = np.exp((scores.min() - scores - SHAPE_CHARGES[:, None] / 2) / 2)
     scores += SHAPE_CHARGES[:, None]
-    if term == 0 and design.problem.intercept:  # It is there by decree, and bends only on evidence.
+    # The intercept always has a curve, which departs from a constant only on evidence.
+    if term == 0 and design.problem.intercept:
         scores[:, 1:] += LEVEL_PRICE * design.problem.price
     # Rounded, so that the smoothest of equally good shapes wins whatever the rounding errors.
     shape, step = np.unravel_index((scores - scores.min()).round(6).argmin(), scores.shape)

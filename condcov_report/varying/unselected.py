@@ -16,8 +16,8 @@ from .expansion import (
     BEND,
     LINE,
     VARIATION,
+    BasisSize,
     Expansion,
-    Size,
     expand,
     information,
     size_for_averages,
@@ -47,7 +47,7 @@ class Unselected:
         self,
         spec: "Specification",
         kept: np.ndarray,
-        sizing: Callable[[float], Size],
+        sizing: Callable[[float], BasisSize],
     ) -> None:
         self.spec, self.kept, events = spec, kept, information(spec)
         size = sizing(events)
@@ -96,7 +96,7 @@ class Unselected:
         return np.linalg.svd(contrasts @ fit.errors, full_matrices=False)[0].T @ contrasts
 
 
-class Averages(Unselected):
+class AverageFit(Unselected):
     """The fit behind the average effects."""
 
     def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
@@ -133,7 +133,7 @@ class Averages(Unselected):
         return holm(tests[:, 2], len(self.spec.terms) - len(self.kept))
 
 
-class Shapes(Unselected):
+class CurveFit(Unselected):
     """The fit behind the tests, and behind the curves of the terms that do not vary."""
 
     def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
@@ -157,7 +157,7 @@ class Shapes(Unselected):
         return tests
 
 
-def term_tests(averages: Averages, shapes: Shapes) -> np.ndarray:
+def combined_tests(averages: AverageFit, shapes: CurveFit) -> np.ndarray:
     """(terms, 2, 3) `shapes.tests`, where "zero" is also tested by the average effect.
 
     That test has more power against a steady effect. The clearer of the two is given, and

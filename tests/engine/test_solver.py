@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from condcov_report.engine.families import BINOMIAL, POISSON, Outcome
-from condcov_report.engine.irls import Step, irls
+from condcov_report.engine.irls import Iterate, irls
 from condcov_report.engine.solver import Block, Ridges, Solution, in_prior_coordinates
 
 RNG = np.random.default_rng(0)
@@ -45,7 +45,7 @@ def test_the_solution_is_the_gaussian_posterior():
 
 def test_a_profile_equals_the_refits():
     fit, roots, ratios = Solution(GRAM, BLOCKS), RNG.normal(size=(2, 3, 2)), np.array([0, 0.1, 5])
-    gains, log_dets = fit.profile(np.arange(9, 12), roots).at(ratios)
+    gains, log_dets = fit.spectrum(np.arange(9, 12), roots).at(ratios)
     for shape, step in np.ndindex(2, 3):
         wider = Solution(
             GRAM, [*BLOCKS, Block(np.arange(9, 12), roots[shape] * ratios[step] ** 0.5)]
@@ -57,8 +57,8 @@ def test_a_profile_equals_the_refits():
 def test_ridges_profile_the_blocks_that_are_in_and_those_that_are_out():
     sizes, ratios = np.array([1, 1, 3, 3, 4]), np.array([2.0, 0, 0.3, 0, 1.0])
     ridges = Ridges(in_prior_coordinates(GRAM, [Block(np.arange(12))]), sizes)
-    profile = ridges.profiles(ratios)[2]
-    gains, log_dets = profile.at(np.array([0.7]))
+    spectrum = ridges.spectra(ratios)[2]
+    gains, log_dets = spectrum.at(np.array([0.7]))
     for block in range(5):
         without, moved = (
             ridges.factorise(np.where(np.arange(5) == block, r, ratios)) for r in (0, 0.7)
@@ -74,7 +74,7 @@ def test_irls_minimises_the_penalised_deviance(family, start):
 
     def solve(working, response):
         fit = Solution(bordered(working, response), [block])
-        return Step(fit.coefficients, X @ fit.coefficients, fit.shrunk)
+        return Iterate(fit.coefficients, X @ fit.coefficients, fit.shrunk)
 
     def objective(b):
         return weights @ family.deviance(outcome.y, X @ b + outcome.offset) + 4 * b @ b

@@ -7,7 +7,7 @@ from condcov_report.engine.variances import (
     Independent,
     LongRun,
     Survey,
-    evenly_spaced,
+    is_evenly_spaced,
     rao_scott_test,
     serial_correlation,
     wald_test,
@@ -153,8 +153,8 @@ def test_a_series_is_recognised():
     order = rng.permutation(200)
     noise = autoregression(rng, 200, 0.5)[order]
     assert serial_correlation(noise, order).p_value < 1e-4 < serial_correlation(noise).p_value
-    assert evenly_spaced(order / 12) and evenly_spaced(np.flatnonzero(np.arange(200) % 7 < 5))
-    assert not evenly_spaced(order // 2) and not evenly_spaced(rng.random(200))
+    assert is_evenly_spaced(order / 12) and is_evenly_spaced(np.flatnonzero(np.arange(200) % 7 < 5))
+    assert not is_evenly_spaced(order // 2) and not is_evenly_spaced(rng.random(200))
 
 
 def test_a_fit_that_bends_along_time_does_not_understate_its_variance():

@@ -14,7 +14,7 @@ from condcov_report.varying.cells import Cells
 from condcov_report.varying.design import DesignMatrix, bend_bases, curve_basis
 from condcov_report.varying.noise import outlier_limit
 from condcov_report.varying.pilot import fit_pilot
-from condcov_report.varying.problem import standardise
+from condcov_report.varying.problem import standardised_problem
 from condcov_report.varying.search import Search
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -28,7 +28,7 @@ def parabola(seed, n=500, moderation=0.0):
 
 def design_of(model):
     spec = model.specification_
-    problem = standardise(spec, np.arange(len(spec.terms)))
+    problem = standardised_problem(spec, np.arange(len(spec.terms)))
     cells = Cells(problem, "rank", 50)
     return DesignMatrix(cells, curve_basis(cells), bend_bases(problem))
 
@@ -56,7 +56,7 @@ def test_the_search_finds_the_best_of_all_structures():
     X = pd.DataFrame({"u": u, "a": a, "b": a + 0.4 * e})
     pilot = fit_pilot(design_of(Regressor().fit(X, (a - X["b"]) + 0.5 * u * a + noise)), False)[0]
     parts = pilot.parts
-    search = Search(parts, pilot.inflation, parts.scan(pilot.ratios))
+    search = Search(parts, pilot.design_effects, parts.scan(pilot.ratios))
     found = search.score(search.best([selection._likely(search, pilot)]))
     scores = []
     for choice in product([False, True], repeat=parts.free.sum()):

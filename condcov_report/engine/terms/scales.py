@@ -58,7 +58,7 @@ def scale_of(name: str, counted: Tally) -> Scale:
     return Scale(name, values, (middles - middles[0]) / (span or 1.0), span / counts.sum())
 
 
-def rank_scale(values: np.ndarray, weights: np.ndarray | None = None) -> Scale:
+def fit_rank_scale(values: np.ndarray, weights: np.ndarray | None = None) -> Scale:
     return scale_of("rank", tally(values, weights))
 
 

@@ -4,7 +4,7 @@ A new kind of variance is one file with a subclass of `Variance`, and one line i
 """
 
 from ...data import ModelData
-from .axis import evenly_spaced
+from .axis import is_evenly_spaced
 from .base import Resample, Variance
 from .clustered import Clustered
 from .correlation import WorkingCorrelation
@@ -42,8 +42,8 @@ __all__ = [
     "Variance",
     "WorkingCorrelation",
     "along_index",
-    "evenly_spaced",
     "inflation",
+    "is_evenly_spaced",
     "rao_scott_test",
     "serial_correlation",
     "variance_of",

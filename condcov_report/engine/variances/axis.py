@@ -44,7 +44,7 @@ def time_values(column: pd.Series) -> np.ndarray:
         return _readings(column)[0][0]
 
 
-def evenly_spaced(values: np.ndarray) -> bool:
+def is_evenly_spaced(values: np.ndarray) -> bool:
     """Whether numbers are distinct and lie on a grid with few gaps, as the times of a series do."""
     if len(values) < 3 or len(np.unique(values[:_FIRST_LOOK])) < len(values[:_FIRST_LOOK]):
         return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from .axis import evenly_spaced
+from .axis import is_evenly_spaced
 from .base import Variance
 from .long_run import LEAST_TIMES, LongRun
 
@@ -42,7 +42,7 @@ def along_index(
 
     They do if the index's values are distinct and evenly spaced, and neighbours' residuals agree.
     """
-    if variance.dependent or variance.n < LEAST_TIMES or not evenly_spaced(index):
+    if variance.dependent or variance.n < LEAST_TIMES or not is_evenly_spaced(index):
         return variance
     found = serial_correlation(residuals, index)
     if found.p_value > _LEVEL or found.rho < _LEAST_CORRELATION:

@@ -65,7 +65,7 @@ def _standard_errors(read: Reading) -> str:
 
 def describe(read: Reading) -> Iterator[Block]:
     model, index = read.model, read.index
-    settings, fit = model.settings_, model.solution_
+    settings, fit = model.options_, model.solution_
     scales = {"rank": f"the ranks of {index}, scaled to run from 0 to 1", "raw": f"{index} itself"}
     bends = read.may_bend.any()
     modelled = read.level if read.family.linear else read.outcome
@@ -108,7 +108,7 @@ def describe(read: Reading) -> Iterator[Block]:
 def _final_fit(read: Reading, scale: str) -> str:
     model = read.model
     selected, tube = model.solution_.selected, "Simultaneous bands use the volume-of-tube formula."
-    if model.settings_.local_fit:
+    if model.options_.local_fit:
         return (
             f"Curves are local {('constant', 'linear')[model.degree]} fits on {scale}, with the "
             f"Epanechnikov kernel and the bandwidth {number(model.bandwidth_)}. Constants are "
@@ -140,7 +140,7 @@ def references(read: Reading) -> list[str]:
     cited = {
         "Fan, J. and Huang, T. (2005). Profile likelihood inferences on semiparametric "
         "varying-coefficient partially linear models. Bernoulli 11, 1031–1057.": (
-            model.settings_.local_fit
+            model.options_.local_fit
         ),
         "Fan, J. and Li, R. (2001). Variable selection via nonconcave penalized likelihood and its "
         "oracle properties. Journal of the American Statistical Association 96, 1348–1360.": (

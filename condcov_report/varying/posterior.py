@@ -37,13 +37,13 @@ def prior_chances(parts: Parts) -> tuple[float, np.ndarray]:
     return crowding * TERM_CHANCE, np.where(parts.free, PART_CHANCES[parts.kinds], 0.5)
 
 
-def posterior(parts: Parts, scan: Scan, inflation: np.ndarray) -> Posterior:
+def posterior(parts: Parts, scan: Scan, design_effects: np.ndarray) -> Posterior:
     """Each part's posterior, given the other terms' parts as they stand."""
     sizes = 1 / (1 + parts.grid * (parts.mass / parts.problem.n / _LARGE_RATIO))
     term_chance, chances = prior_chances(parts)
     prior = chances[:, None] * sizes / sizes[1:].sum()
     prior[:, 0] = 1 - chances
-    scores = scan.fits / inflation[:, None] + scan.log_dets
+    scores = scan.fits / design_effects[:, None] + scan.log_dets
     logs = np.where(parts.allowed(), np.log(prior) - (scores - scores[:, :1]) / 2, -np.inf)
     peaks = logs.max(axis=1, keepdims=True)
     weights = np.exp(logs - peaks)
@@ -56,13 +56,13 @@ def posterior(parts: Parts, scan: Scan, inflation: np.ndarray) -> Posterior:
     return Posterior(matters, given, ratios)
 
 
-def averaged_ratios(parts: Parts, ratios: np.ndarray, inflation: np.ndarray) -> np.ndarray:
+def averaged_ratios(parts: Parts, ratios: np.ndarray, design_effects: np.ndarray) -> np.ndarray:
     """The ratios that stand for the average over the structures, from these first ones."""
     each, grid = np.arange(len(parts)), parts.grid
     negligible = min(max(_NO_VARIANCE * parts.problem.n, _LEAST_KEPT), _MOST_DROPPED)
     for _ in range(_ROUNDS):
         scan = parts.scan(ratios)
-        target = np.einsum("pg,pg->p", posterior(parts, scan, inflation).ratios, scan.gains)
+        target = np.einsum("pg,pg->p", posterior(parts, scan, design_effects).ratios, scan.gains)
         above = (scan.gains < target[:, None]).sum(axis=1).clip(1, len(grid) - 1)
         low, high = scan.gains[each, above - 1], scan.gains[each, above]
         share = ((target - low) / (high - low).clip(1e-300)).clip(0, 1)
