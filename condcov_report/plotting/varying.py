@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ..data.columns import is_date
 from ..errors import InputError, suggestion
@@ -25,14 +26,17 @@ _LABEL_WIDTH = 16  # Letters of the response's name that fit along a small panel
 
 
 def curves(
-    model: "Model", terms: Sequence[str] | None = None, most: int = MAX_CURVES
+    model: "Model",
+    terms: Sequence[str] | None = None,
+    most: int = MAX_CURVES,
+    table: pd.DataFrame | None = None,
 ) -> list[Panel]:
     """Curves with their 95% bands and a rug: those of `terms`, or the first `most`.
 
     A focus term comes first, then the clearest variation, and the intercept last. For binomial and
-    Poisson fits a predictor's curve is drawn as a ratio.
+    Poisson fits a predictor's curve is drawn as a ratio. `table` is `model.bands()`, if at hand.
     """
-    bands = dict(list(model.bands().groupby("term", sort=False)))
+    bands = _by_term(model.bands() if table is None else table)
     chosen = curve_order(model, list(bands))[:most]
     if terms is not None:
         chosen = _named(model, terms, list(bands), "a varying term")
@@ -77,10 +81,13 @@ def curve_order(model: "Model", columns: list[str]) -> list[str]:
 
 
 def bends(
-    model: "Model", terms: Sequence[str] | None = None, most: int = MAX_CURVES
+    model: "Model",
+    terms: Sequence[str] | None = None,
+    most: int = MAX_CURVES,
+    table: pd.DataFrame | None = None,
 ) -> list[Panel]:
     """Each bent term's own effect, against its average: those of `terms`, or the largest."""
-    bands = dict(list(model.bend_curves().groupby("term", sort=False)))
+    bands = _by_term(model.bend_curves() if table is None else table)
     data, family = model.data_, model.specification_.outcome.family
     values = {column: data.X[:, data.columns.index(column)] for column in bands}
 
@@ -130,6 +137,10 @@ def effects(model: "Model") -> list[Panel]:
 
     height = marks.rows_height(len(table))
     return [Panel(draw, height=height, label="average effects")] if len(table) else []
+
+
+def _by_term(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {str(term): part for term, part in table.groupby("term", sort=False)}
 
 
 def _term_of(model: "Model") -> dict[str, str]:

@@ -28,11 +28,6 @@ Pictures = Iterable[tuple[str, str]]  # The address of a blank in the page, and 
 # The package's folder goes last on the path, and -P keeps the working directory off it.
 _WORKER = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 _BLANK = "data:image/svg+xml,%3Csvg%20class%3D%27blank"
-# A page that makes the worker load the fonts, and the code for tables and pictures.
-_REHEARSAL = (
-    "<p style='font-family: serif'>a <b>b</b> <em>c</em><table style='font-family: sans-serif'>"
-    "<tr><th>d<td>e</table><svg><path d='M0 0 1 1'/><text>f</text></svg>"
-)
 _waiting: list["subprocess.Popen[bytes]"] = []
 
 
@@ -99,6 +94,18 @@ def _typeset(html: str, batches: Iterable[Pictures], fonts: Any = None) -> bytes
         return document.write_pdf()
 
 
+def _rehearsal() -> str:
+    """A page that makes the worker load the fonts, and the code for tables and pictures."""
+    from PIL import Image
+
+    Image.new("RGBA", (1, 1)).save(dot := io.BytesIO(), "png")
+    bitmap = f"<image width='1' height='1' href='data:image/png,{quote(dot.getvalue())}'/>"
+    return (
+        "<p style='font-family: serif'>a <b>b</b> <em>c</em><table style='font-family: sans-serif'>"
+        f"<tr><th>d<td>e</table><svg><path d='M0 0 1 1'/><text>f</text>{bitmap}</svg>"
+    )
+
+
 def serve() -> None:
     """The second process: read a page and then its pictures, and write the PDF."""
     gc.disable()
@@ -117,7 +124,7 @@ def serve() -> None:
     Thread(target=listen, daemon=True).start()
     try:
         fonts = _weasyprint().text.fonts.FontConfiguration()
-        _typeset(_REHEARSAL, (), fonts)
+        _typeset(_rehearsal(), (), fonts)
         pickle.dump(_typeset(messages.get(), iter(batch, None), fonts), answer)
         answer.flush()
     finally:

@@ -49,7 +49,7 @@ def _curves(read: Reading) -> Iterator[Block]:
             alt = f"{capital(read.level)} against {read.index}, with its band."
             yield Figure(level, f"The trend along {read.index}", caption, alt, headline=True)
         return
-    panels = figures.sized_alike([*figures.curves(model, columns), *level])
+    panels = figures.sized_alike([*figures.curves(model, columns, table=read.tables["curves"]), *level])
     caption = f"Each term's {read.measure}, for one unit of it."
     if level:
         caption += f" The last panel is {read.level} itself."
@@ -140,7 +140,7 @@ def _averages(read: Reading) -> Iterator[Block]:
 
 
 def _bends(read: Reading) -> Iterator[Block]:
-    if not (panels := figures.bends(read.model, most=_BENDS)):
+    if not (panels := figures.bends(read.model, most=_BENDS, table=read.tables["bends"])):
         return
     what = f"The {read.family.ratio}" if read.family.ratio else f"The change in {read.response}"
     caption = (
