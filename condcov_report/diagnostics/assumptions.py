@@ -175,12 +175,13 @@ def outcome_counts(outcome: Outcome, repeats: np.ndarray | None) -> np.ndarray:
     return np.array([trials @ outcome.y, trials @ (1 - outcome.y)])
 
 
-def events(counts: np.ndarray, n_columns: int) -> Check:
+def events(counts: np.ndarray, n_columns: int, levels: list[str] | None = None) -> Check:
     """For classes of these sizes. The value is the rarest one's rows for each column fitted."""
     rarest, n_columns = float(counts.min()), max(n_columns, 1)
+    which = f", {levels[counts.argmin()]!r}," if levels else ""
     text = (
-        f"The rarest outcome occurs {rarest:,.0f} time{'s' * (rarest != 1)}, for {n_columns} "
-        f"coefficient{'s' * (n_columns > 1)}"
+        f"The rarest outcome{which} occurs {rarest:,.0f} time{'s' * (rarest != 1)}, for "
+        f"{n_columns} coefficient{'s' * (n_columns > 1)}"
     )
     if rarest >= _EVENTS_A_COLUMN * n_columns:
         return Check("events", OK, rarest / n_columns, f"{text}.")

@@ -194,12 +194,18 @@ def _rate_checks(probe: Probe, slopes: dict[str, Slope]) -> Iterator[Check]:
             continue
         needed, n = rows_needed(probe), int(probe.variance.size)
         text = (
-            f"Measuring how fast the variance falls takes at least {needed:,} rows here, and there "
-            f"are {n:,}."
+            f"There are too few rows to measure how fast the variance falls with them: that takes "
+            f"about {_rounded_up(needed):,}, and there are {n:,}."
         )
         if n >= needed:
             text = f"The {name} are the same in every subsample, so there is no rate to measure."
         yield Check(title, SKIPPED, np.nan, text)
+
+
+def _rounded_up(rows: int) -> int:
+    """To two digits."""
+    unit = 10 ** max(len(str(rows)) - 2, 0)
+    return -(-rows // unit) * unit
 
 
 def _rate_check(title: str, name: str, slope: Slope, theory: float) -> Check:
@@ -212,8 +218,8 @@ def _rate_check(title: str, name: str, slope: Slope, theory: float) -> Check:
         "shallower": "shallower than the theory's {}, so it has not settled yet",
     }[comparison].format(f"{theory:g}")
     text = (
-        f"The variance of the {name} against the rows has slope {slope.slope:.2f} "
-        f"(95% interval {slope.conf_low:.2f} to {slope.conf_high:.2f}), {ending}."
+        f"The log–log slope of the {name}' variance against the number of rows is "
+        f"{slope.slope:.2f} (95% interval {slope.conf_low:.2f} to {slope.conf_high:.2f}), {ending}."
     ).replace("-", "−")
     if comparison == "shallower":
         action = "Expect more rows to help less than the theory says."

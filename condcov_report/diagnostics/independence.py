@@ -15,6 +15,7 @@ from scipy.special import ndtr
 from ..data import ModelData
 from ..engine.variances import Clustered, LongRun, Variance, serial_correlation
 from ..engine.variances.cosines import Cosines
+from ..formatting import fixed
 from .checks import CAUTION, OK, SKIPPED, Check
 from .residuals import flexible_residuals, numeric_response
 from .subjects import LEAST_SUBJECTS, best_subject
@@ -192,5 +193,6 @@ def stationarity(values: np.ndarray, names: list[str]) -> Check:
             f"{rho[j]:.3f}), and under those, intervals and tests fail."
         )
         return Check(NAME, CAUTION, float(rho[j]), text, "Model the series' changes instead.")
-    text += f", and nothing drifts: the highest autocorrelation is {rho[j]:.2f}, for {names[j]}."
+    highest = "the highest" if len(names) > 1 else "the"
+    text += f", and nothing drifts: {highest} autocorrelation is {fixed(rho[j], 2)} for {names[j]}."
     return Check(NAME, OK, float(rho[j]), text)

@@ -22,7 +22,7 @@ def draw_curve(
     band: pd.DataFrame,
     rows: np.ndarray,
     labels: tuple[str, str, str],
-    kind: str,  # "level", "effect" or "ratio"
+    kind: str,  # "level", "probability", "effect" or "ratio"
     dates: bool,
     ax: "Axes",
 ) -> None:
@@ -30,15 +30,17 @@ def draw_curve(
     marks.band(ax, at, lowest, highest, alpha=0.13)
     marks.band(ax, at, low, high)
     ax.plot(at, estimate, color=BLUE, marker="o" if len(at) <= 12 else None, markersize=3)
-    if kind != "level":
+    if with_zero := kind in ("effect", "ratio"):
         marks.zero_line(ax)
-    _fit_to_most_rows(ax, at.to_numpy(), rows, estimate, lowest, highest, kind != "level")
+    _fit_to_most_rows(ax, at.to_numpy(), rows, estimate, lowest, highest, with_zero)
     marks.rug(ax, rows)
     ax.set_title(labels[0], parse_math=False)
     ax.set_ylabel(labels[2], parse_math=False)
     label_index(ax, labels[1], dates, whole=bool((rows == rows.round()).all()))
     if kind == "ratio":
         _ratio_ticks(ax)
+    elif kind == "probability":
+        marks.percent_ticks(ax.yaxis)
 
 
 def _fit_to_most_rows(

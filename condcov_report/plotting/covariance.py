@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, suggestion
+from ..formatting import fixed
 from . import marks
 from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import ResponseScale, first_response, largest_groups
@@ -56,10 +57,10 @@ def matrix(model: Any, *, most: int = MAX_CELLS) -> list[Panel]:
         step = 1 + len(names) // 9
         ax.set_xticks(range(0, len(names), step), numbers[::step])
         ax.tick_params(axis="x", length=0)
-        if len(shown) <= 4:
+        if len(shown) <= 4 and len(shown) * max(map(marks.text_width, short)) <= 52:  # They fit.
             for (i, j), value in np.ndenumerate(scaled):
                 colour = "w" if abs(value) > 0.6 * limit else "k"
-                ax.text(j, i, f"{value:z.2f}".replace("-", "−"), ha="center", va="center", c=colour)
+                ax.text(j, i, fixed(value, 2), ha="center", va="center", c=colour, size=7)
 
     if len(shown) > MAX_CELLS:
         return [Panel(draw, LARGE, 3.8, "the matrix")]
@@ -72,7 +73,7 @@ def explained(model: Any, *, most: int = MAX_SHARES) -> list[Panel]:
     table = model.explained().iloc[shown]
 
     def draw(ax: "Axes") -> None:
-        marks.intervals(ax, table["share"], table["conf_low"], table["conf_high"])
+        marks.intervals(ax, table["share"], table["conf_low"], table["conf_high"], emphasis=False)
         marks.name_rows(ax, [data.columns[j] for j in shown], 22)
         top = max(table["conf_high"].max(), 0.05)
         ax.set(

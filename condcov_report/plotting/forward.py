@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..data.redundancy import probe
 from ..smoothing.scales import rank_scale
 from . import marks
 from . import residuals as residual_plots
 from .directions import plane_of
 from .outcome import Response, standard_scores
-from .panel import MEDIUM, SMALL, Panel
+from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import largest_groups
 from .style import BLUE, GREY, INK, LIGHT, PALETTE, VERMILION
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_DIRECTIONS, MAX_LOADINGS, MAX_BANDS, MAX_CLASSES, BINS = 4, 14, 3, len(PALETTE), 10
+MAX_STEPS = 150  # More would run together in a printed figure.
+_NEIGHBOURS_ALIKE = 0.8  # The median correlation of adjacent columns. In spectra it is near 1.
 _MARKERS = "osD^"
 _DASHES = ("-", "--", "-.", ":")
 ERRORS = {"rmse": "root mean square error", "log loss": "log loss", "deviance": "mean deviance"}
@@ -135,7 +138,7 @@ def profile(model: Any) -> list[Panel]:
     """The first direction's standardised loadings in the columns' order, as for a spectrum."""
     if not model.n_components_:
         return []
-    values = model.standardized_components_[0, model.data_.kept]
+    values = model.standardized_components_[0]
 
     def draw(ax: "Axes") -> None:
         marks.zero_line(ax)
@@ -143,6 +146,30 @@ def profile(model: Any) -> list[Panel]:
         ax.set(xlabel="Predictor column, in the order given", ylabel="Standardised loading")
 
     return [Panel(draw, height=2.2, label="loadings of direction 1")]
+
+
+def is_spectrum(data: Any) -> bool:
+    """Whether neighbouring columns are so alike that their order shows a pattern."""
+    z = (probe(data.X, 200) - data.mean) / data.sd
+    sizes = np.sqrt(np.sum(z * z, axis=0)).clip(min=1e-300)
+    neighbours = np.sum(z[:, 1:] * z[:, :-1], axis=0) / (sizes[1:] * sizes[:-1])
+    return data.p > 1 and bool(np.median(neighbours) > _NEIGHBOURS_ALIKE)
+
+
+def series(model: Any) -> list[Panel]:
+    """The last rows of one series in time, and their fitted values."""
+    response, data = Response(model), model.data_
+    if response.outcome is None or response.is_probability or "cluster" in data.roles:
+        return []
+    rows = slice(-MAX_STEPS, None)
+    at, seen, fitted = np.arange(1, data.n + 1)[rows], data.y[rows], response.fitted[rows]
+
+    def draw(ax: "Axes") -> None:
+        lines = ax.plot(at, seen, color=GREY, lw=0.8) + ax.plot(at, fitted, color=BLUE, lw=1)
+        marks.legend_above(ax, lines, ["Observed", "Fitted"])
+        ax.set(xlabel="Rows used, in time order", ylabel=marks.shorten(response.name))
+
+    return [Panel(draw, LARGE, 2.0, "the series")]
 
 
 def plane(model: Any) -> list[Panel]:
@@ -174,9 +201,9 @@ def residuals(model: Any) -> list[Panel]:
         return []
     left = response.residuals
     sizes = np.abs(model.standardized_components_[:, data.kept]).max(axis=0, initial=0)
-    order = np.argsort(-sizes, kind="stable")[: residual_plots.MAX_COLUMNS]
+    order = np.argsort(-sizes, kind="stable")
     order = order[model.support_[data.kept][order]]
-    panels = residual_plots.against_columns(left, {data.columns[j]: data.X[:, j] for j in order})
+    panels = residual_plots.against_columns(left, ((data.columns[j], data.X[:, j]) for j in order))
     if not model.n_components_:
         return panels
     labels = {

@@ -1,7 +1,8 @@
 """Residuals against fitted values and against predictors, for any regression."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import islice
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_COLUMNS, POINTS_A_CELL = 12, 400
+_MOST_ROWS = 3  # Of small plots. More would tower over the panel beside them.
+SURE_COLUMNS = 2 * _MOST_ROWS  # So many are shown however long their names are.
 _LETTERS = 50  # A panel's width, in letters of the cells' names.
 _CELL_HEIGHT, _LEAST_HEIGHT = 0.72, 2.0  # Inches.
 _GAP, _HEAD = 0.06, 0.26  # Beside a cell and above it, as shares of its width and height.
@@ -35,16 +38,21 @@ def against_fitted(fitted: np.ndarray, residuals: np.ndarray, xlabel: str, ylabe
     return Panel(draw, height=2.1, label="residuals against fitted values")
 
 
-def against_columns(residuals: np.ndarray, columns: Mapping[str, np.ndarray]) -> list[Panel]:
-    """A small plot for each of the first twelve columns, from its least value to its greatest.
+def against_columns(
+    residuals: np.ndarray, columns: Iterable[tuple[str, np.ndarray]], most: int = MAX_COLUMNS
+) -> list[Panel]:
+    """A small plot for each of the first columns, from its least value to its greatest.
 
-    The plots share one set of axes, since a figure's time goes by the number of axes.
+    A column of two values could show no curve, and is passed over. The plots share one set of axes,
+    since a figure's time goes by the number of axes.
     """
-    shown = dict(list(columns.items())[:MAX_COLUMNS])
+    graded = ((name, x) for name, x in columns if ((x != x.min()) & (x != x.max())).any())
+    shown = dict(islice(graded, most))
     if not shown:
         return []
     longest = max(map(marks.text_width, shown))
     across = min(ceil(len(shown) ** 0.5), max(2, int(_LETTERS // (longest + 1))))
+    shown = dict(islice(shown.items(), across * _MOST_ROWS))
     height = max(_CELL_HEIGHT * ceil(len(shown) / across), _LEAST_HEIGHT)
     draw = partial(_draw_cells, residuals, shown, across)
     return [Panel(draw, MEDIUM, height, f"residuals against {', '.join(shown)}")]

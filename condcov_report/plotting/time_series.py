@@ -50,8 +50,7 @@ def lags(model: "TimeSeriesSIR") -> list[Panel]:
         look: dict[str, Any] = {"color": VERMILION, "markersize": 7, "zorder": 3, "label": "Chosen"}
         ax.plot(chosen["lags"], chosen["cv_error"], "D", **look)
         marks.few_ticks(ax.xaxis, 8, whole=True)
-        ax.set(xlabel="Lags", ylabel="Error on later rows", title="How many lags")
-        ax.margins(y=0.2)
-        ax.legend(loc="upper center", ncols=2)
+        ax.set(xlabel="Lags", ylabel="Error on later rows")
+        marks.legend_above(ax, *ax.get_legend_handles_labels())
 
     return [Panel(draw, label="lags")] if len(path) > 1 else []

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 MAX_CURVES = 9
 MAX_TERMS = 15
+# An interval that reaches this many times as far as the largest effect, and as the usual interval,
+# runs off the figure. It would squeeze the others into dots.
+_VAGUE = 2
 _LABEL_WIDTH = 16  # Letters of the response's name that fit along a small panel's side.
 
 
@@ -64,7 +67,8 @@ def trend(model: "Model") -> list[Panel]:
         label = "Rate"
     labels = "For average predictors", marks.shorten(model.index_name_), label
     dates = is_date(model.data_.roles["index"])
-    draw = partial(draw_curve, band["index"], band, model.index_, labels, "level", dates)
+    kind = "probability" if family.name == "binomial" else "level"
+    draw = partial(draw_curve, band["index"], band, model.index_, labels, kind, dates)
     return [Panel(draw, *_size(1), "the level of the response")]
 
 
@@ -132,6 +136,9 @@ def effects(model: "Model") -> list[Panel]:
         marks.intervals(ax, *sizes)
         marks.zero_line(ax, vertical=True)
         marks.name_rows(ax, table["term"])
+        reach = _VAGUE * max(np.abs(sizes[0]).max(), np.median(np.abs(sizes[1:]).max(axis=0)))
+        if reach > 0:
+            ax.set_xlim(*np.clip(ax.get_xlim(), -reach, reach))
         marks.few_ticks(ax.xaxis, 5)
         ax.set_xlabel(label, parse_math=False)
 

@@ -88,10 +88,8 @@ def residuals(model: "Model") -> list[Panel]:
         labels = f"Fitted {family.mean_name}", "Pearson residual"
     columns = {model.index_name_: model.index_}
     for column in model.effects().sort_values("p_value", kind="stable")["term"]:
-        x = data.X[:, data.columns.index(column)]
-        if len(columns) < RESIDUAL_COLUMNS and len(np.unique(x)) > 2:
-            columns.setdefault(column, x)
-    panels = against_columns(left, columns)
+        columns.setdefault(column, data.X[:, data.columns.index(column)])
+    panels = against_columns(left, columns.items(), RESIDUAL_COLUMNS)
     if np.ptp(model.fitted_values_) > 1e-6 * np.ptp(model.residuals_):
         panels.insert(0, against_fitted(model.fitted_values_, left, *labels))
     return panels

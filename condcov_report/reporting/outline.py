@@ -10,7 +10,7 @@ from ..plotting.fonts import missing_font
 from ..plotting.panel import Panel
 from . import wording
 from .document import GRAVE, Chapter, Figure, Finding, Section, Table
-from .parts import Part, companions_of, labels_of, models_of, parts_of
+from .parts import Part, companions_of, focus_of, labels_of, models_of, parts_of
 from .sections import across, closing, data, reproduce
 from .summary import Answer, summarise
 
@@ -25,6 +25,7 @@ class Outline:
     headlines: list[Figure]
     numbers: dict[Table | Figure, int | str]
     font_warning: str | None = None
+    roomy: bool = False  # Whether page one has room for its figures at their full height.
 
     @property
     def body(self) -> list[Chapter]:
@@ -59,9 +60,14 @@ class Outline:
 def _default_title(models: Mapping[str, Any], parts: Sequence[Part]) -> str:
     """The question that the models can answer."""
     if responses := dict.fromkeys(model.data_.response for model in models.values()):
-        lead = next(iter(models.values())).data_
-        if len(responses) == 1 and "index" in lead.roles:
-            return f"Which effects on {lead.response} change with {lead.roles['index'].name}?"
+        lead = next(iter(models.values()))
+        if len(responses) == 1 and "index" in lead.data_.roles:
+            y, index = lead.data_.response, lead.data_.roles["index"].name
+            if len(focus := focus_of(lead)) == 1:
+                return f"Does the effect of {focus[0]} on {y} change with {index}?"
+            return f"Which effects on {y} change with {index}?"
+        if len(responses) == 1 and getattr(lead, "lags_", 0) and hasattr(lead, "predict"):
+            return f"What forecasts {lead.data_.response}?"
         if any(hasattr(model, "predict") for model in models.values()):
             return f"What explains {wording.listing(responses, 3)}?"
         return f"How do the predictors move with {wording.listing(responses, 3)}?"
@@ -156,6 +162,7 @@ def build(
         reproduce.build(results, provenance),
     ]
     parts += map(Part, last)
-    answers, headlines = summarise(parts, title)
+    answers, headlines, roomy = summarise(parts, title)
     chapters = _chapters(parts, answers)
-    return Outline(title, chapters, answers, headlines, _numbers(chapters), font and " ".join(font))
+    numbers = _numbers(chapters)
+    return Outline(title, chapters, answers, headlines, numbers, font and " ".join(font), roomy)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 from .. import registry
@@ -18,7 +19,8 @@ _COMPANIONS = ("KernelSIR", "ConditionalCovariance", "SparseSIR")
 class Part:
     """A section, the result that it describes, and the model that this result is or belongs to.
 
-    `label` names that model, if the report has several. What is `aside` stands in the appendix.
+    `label` names that model, if the report has several. What is `aside` stands in the appendix, and
+    what is `secondary` in the body but not on page one.
     """
 
     section: Section
@@ -26,18 +28,31 @@ class Part:
     model: str | None = None
     label: str | None = None
     aside: bool = False
+    secondary: bool = False
 
 
 def models_of(results: Mapping[str, Any]) -> dict[str, Any]:
     return {key: result for key, result in results.items() if hasattr(result, "data_")}
 
 
+def focus_of(model: Any) -> list[str]:
+    """The terms that a varying-coefficient model was asked about."""
+    if not registry.is_a(model, "VaryingCoefficientRegressor"):
+        return []
+    return list(compress(model.structure_, model.specification_.focus))
+
+
+def _picked(results: Mapping[str, Any], *kinds: str) -> set[str]:
+    """The models of these kinds that the default analysis picked."""
+    picks = (found.rows for found in results.values() if registry.is_a(found, "Choices"))
+    return {key for rows in picks for key, kind, _ in rows if kind in kinds}
+
+
 def companions_of(results: Mapping[str, Any]) -> set[str]:
     """The inverse regressions that stand beside a forward regression of the same response."""
     models = models_of(results)
     led = {model.data_.response for model in models.values() if registry.is_a(model, *_FORWARD)}
-    picks = (found.rows for found in results.values() if registry.is_a(found, "Choices"))
-    unasked = {key for rows in picks for key, kind, _ in rows if kind == "SIR"}
+    unasked = _picked(results, "SIR")
     return {
         key
         for key, model in models.items()
@@ -89,7 +104,7 @@ def _sections(result: Any, aside: bool) -> Iterator[Section]:
         for section in sections_of(result):
             shown: list[Block] = [*section.blocks, *section.appendix]
             if registry.is_a(result, "ConvergenceDiagnostics"):
-                shown = [block for block in shown if isinstance(block, str)]
+                shown = [block for block in section.blocks if isinstance(block, str)]
                 cautions = [f.text for f in section.findings if f.weight != GRAVE]
                 shown += [" ".join(["For this estimate alone:", *cautions])] * bool(cautions)
             grave = [finding for finding in section.findings if finding.weight == GRAVE]
@@ -104,7 +119,10 @@ def own_parts(results: Mapping[str, Any], key: str) -> list[Part]:
     model = None if registry.is_a(result, "Choices", "RateStudy") else _model_of(key, models)
     aside, several = model in companions, len(models) - len(companions) > 1
     label = labels_of(models)[model] if model and (several or aside) else None
-    return [Part(section, key, model, label, aside) for section in _sections(result, aside)]
+    # Beside a question about one term, directions that nobody asked for are background.
+    secondary = model in _picked(results, *_FORWARD) and any(map(focus_of, models.values()))
+    sections = _sections(result, aside)
+    return [Part(section, key, model, label, aside, secondary) for section in sections]
 
 
 def parts_of(

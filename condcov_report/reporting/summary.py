@@ -22,6 +22,7 @@ _MINOR_DELAY = 2  # A minor finding waits for room as if it stood this many plac
 # The printed page holds so many lines of findings, of which a row of figures takes its share.
 # The counts are those of DejaVu Serif, the widest of the fonts that the style sheet may get.
 _LINES, _FIGURE_LINES, _LETTERS_A_LINE, _LETTERS_A_TITLE_LINE = 48, 13, 100, 48
+_TALL_FIGURE_LINES = 7  # What figures of their full height take beyond that.
 
 
 @dataclass(eq=False)
@@ -54,7 +55,7 @@ def _entries(parts: Sequence[Part]) -> list[Statement]:
     ranks: Counter[tuple[object, str]] = Counter()
     for part in parts:
         for finding in part.section.findings:
-            if not part.aside or finding.weight == GRAVE:
+            if not (part.aside or part.secondary) or finding.weight == GRAVE:
                 key, minor = (part.model or part, finding.question), finding.weight == MINOR
                 rank = ranks[key] + _MINOR_DELAY * minor
                 entries.setdefault(finding, Statement(finding, rank)).parts.append(part)
@@ -83,7 +84,8 @@ def _one_matter(a: Finding, b: Finding) -> bool:
     return opening == other or (bool(a.action) and a.action == b.action)
 
 
-def _chosen(entries: Sequence[Statement], lines: float) -> list[Statement]:
+def _chosen(entries: Sequence[Statement], lines: float) -> tuple[list[Statement], float]:
+    """Those that get room, and the lines that are left."""
     cautions = [entry for entry in entries if entry.finding.question == "beware"]
     cautions.sort(key=lambda entry: (-entry.finding.weight, entry.rank))
     others = [entry for entry in entries if entry not in cautions]
@@ -105,7 +107,7 @@ def _chosen(entries: Sequence[Statement], lines: float) -> list[Statement]:
             cut_short.add(series)
     # What holds for the whole report comes first, lest it be read as the last model's.
     others.sort(key=lambda entry: entry.finding.question != "sure" or bool(entry.parts[0].model))
-    return [entry for entry in (*others, *cautions) if entry in shown]
+    return [entry for entry in (*others, *cautions) if entry in shown], lines
 
 
 def _name_models(entries: Sequence[Statement]) -> None:
@@ -121,22 +123,23 @@ def _name_models(entries: Sequence[Statement]) -> None:
 def _headlines(parts: Sequence[Part]) -> list[Figure]:
     """Each model's first figure, then each one's second."""
     offered: dict[str | None, list[Figure]] = {}
-    for part in parts:
+    for part in (part for part in parts if not part.secondary):
         figures = [block for block in part.section.blocks if isinstance(block, Figure)]
         offered.setdefault(part.model, []).extend(f for f in figures if f.headline and f.panels)
     in_turn = [figure for turn in zip_longest(*offered.values()) for figure in turn if figure]
     return in_turn[:MOST_FIGURES]
 
 
-def summarise(parts: Sequence[Part], title: str) -> tuple[list[Answer], list[Figure]]:
-    """The answers to the four questions, and one or two figures."""
+def summarise(parts: Sequence[Part], title: str) -> tuple[list[Answer], list[Figure], bool]:
+    """The answers to the four questions, one or two figures, and whether those may be tall."""
     headlines = _headlines(parts)
     lines = _LINES - 1.6 * (text_width(title) // _LETTERS_A_TITLE_LINE)
-    shown = _chosen(_entries(parts), lines - _FIGURE_LINES * bool(headlines))
+    shown, spare = _chosen(_entries(parts), lines - _FIGURE_LINES * bool(headlines))
     answers = [
         Answer(question, heading, [e for e in shown if e.finding.question == question])
         for question, heading in QUESTIONS.items()
     ]
-    for answer in answers:
+    speakers = {part.label for entry in shown for part in entry.parts if part.label}
+    for answer in answers if len(speakers) > 1 or not any(p.secondary for p in parts) else ():
         _name_models(answer.entries)
-    return answers, headlines
+    return answers, headlines, spare >= _TALL_FIGURE_LINES

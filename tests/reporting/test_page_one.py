@@ -1,10 +1,14 @@
 """What stands on page one, in the body and in the appendix."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import condcov_report as ccr
+from condcov_report.analysis.runner import build_report
+from condcov_report.analysis.spec import Analysis
 from condcov_report.plotting import fonts
 from condcov_report.rbridge.comparison import AGREES, OTHER_ESTIMATOR, RCheck
 from condcov_report.reporting import outline
@@ -31,7 +35,7 @@ def test_the_three_weightiest_cautions_are_shown_with_their_actions():
     cautions = [
         Finding("beware", text, f"Mend {text}.", weight) for text, weight in weights.items()
     ]
-    answers, _ = summarise([Part(Section("One", findings=cautions), "fit", "fit")], "Title")
+    answers, _, _ = summarise([Part(Section("One", findings=cautions), "fit", "fit")], "Title")
     assert [entry.text for entry in answers[-1].entries] == ["c Mend c.", "b Mend b.", "e Mend e."]
 
 
@@ -136,7 +140,7 @@ def test_formulas_are_set_as_text(tex, markup):
 
 def test_a_short_finding_does_not_jump_one_for_which_there_is_no_room():
     findings = [Finding("matters", text) for text in ("First.", "Second " * 2000, "Third.")]
-    answers, _ = summarise([Part(Section("One", findings=findings), "fit", "fit")], "Title")
+    answers, _, _ = summarise([Part(Section("One", findings=findings), "fit", "fit")], "Title")
     assert [entry.text for entry in answers[0].entries] == ["First."]
 
 
@@ -165,3 +169,52 @@ def test_a_needed_anchor_is_named_however_wide_its_interval():
     tables["standardized_loadings"] = tables["standardized_loadings"].assign(p_value=0.5)
     said = " ".join(plain(found.text) for found in forward_findings.findings(model, tables))
     assert "rises with a." in said and "rises with b." in said
+
+
+def analysed(tmp_path, frame, **model):
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    document = {"version": 1, "diagnostics": False, "data": {"file": "data.csv"}, "model": [model]}
+    with warnings.catch_warnings(action="ignore"):
+        return build_report(Analysis(document, tmp_path))._outline
+
+
+def body_text(built, title):
+    chapter = next(c for c in built.body if c.section.title == title)
+    return " ".join(plain(block) for block in chapter.section.blocks if isinstance(block, str))
+
+
+def test_with_a_focus_page_one_answers_that_question_alone(make_frame, tmp_path):
+    frame = make_frame(120).assign(g=list("abc") * 40)
+    built = analysed(tmp_path, frame, response="y", index="x4", focus="x1")
+    assert built.title == "Does the effect of x1 on y change with x4?"
+    assert "direction" not in str(page_one(built)).lower()
+    assert any(c.section.findings for c in built.body if c.result == "directions")
+    assert body_text(built, "Data") == (
+        "The response is y. There are four predictors besides the index, x4, coded as five "
+        "columns. All 120 rows were used. A factor's levels are set against its baseline, which "
+        "is a for g."
+    )
+
+
+def test_many_columns_that_are_left_out_make_one_caution(make_frame, tmp_path):
+    frame = make_frame(120).assign(**{f"k{j}": 1 for j in range(12)})
+    built = analysed(tmp_path, frame, response="y")
+    assert page_one(built)["beware"][0].startswith("The fit left out k0, k1 and 10 more columns.")
+    assert "12 more columns were left out" in body_text(built, "Data")
+
+
+def test_a_clear_gain_is_never_called_the_same():
+    def said(clear):
+        return prediction.findings(0.555, 0.565, measure="log loss", clear=clear)[0].text
+
+    assert "2% below" in said(True)
+    assert "about the same" in said(False)
+    assert "about the same" in said(None)
+
+
+@pytest.mark.parametrize(
+    ("values", "shape"),
+    [([5, 1, 6], "falls and rises again"), ([1, 6, 2], "rises and falls again"), ([1, 0, 6], "")],
+)
+def test_a_link_that_turns_is_said_to(values, shape):
+    assert forward_findings._turn(np.array(values, float)) == shape

@@ -29,7 +29,7 @@ def test_diagnostics_reach_page_one_only_as_what_they_are(tmp_path):
     assert findings(faulty)[0][0] == "beware"
     tiny = ccr.convergence_diagnostics(ccr.SIR(), X[:20, :2], y[:20])
     text = page(tmp_path, sound, faulty, tiny)
-    assert "data row 42" in text and "variance falls takes at least" in text
+    assert "data row 42" in text and "too few rows to measure" in text
     assert "nothing of bias" in text and fixed(sound.slopes["slope"].item(), 2) in text
 
 

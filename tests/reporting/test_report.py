@@ -34,8 +34,8 @@ def test_every_warning_is_listed_once(make_frame, visible_text):
     with pytest.warns(ccr.DataWarning):
         model = ccr.ConditionalCovariance().fit_formula("y ~ x1 + k", make_frame().assign(k=0.1))
     text = visible_text(ccr.Report(model, warnings=["Another.", *model.warnings_]).to_html())
-    assert text.count("Column 'k' was left out") == text.count("Another.") == 1
-    assert "raised two warnings" in text.partition("Contents")[0]
+    assert text.count("Column k was left out") == text.count("Another.") == 1
+    assert "Another. If that is not as you meant" in text.partition("Contents")[0]
 
 
 def test_a_long_table_shows_its_top_and_points_to_the_rest(make_frame, visible_text):

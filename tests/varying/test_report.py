@@ -73,7 +73,6 @@ def test_a_binary_focus_comes_first_on_its_own_scale(v1):
     assert f"The average odds ratio for arm[pill] (against control) is {ratio:.2f} (95%" in answer
     assert "percentage points on the probability that y is well" in answer
     assert "held-out clusters, the log loss" in said(sections, "predicts")
-    assert "control for arm" in plain(sections[0].blocks[0])
     assert "clustered by clinic (30 clusters)" in plain(sections[0].paragraph)
     assert "Effects that bend" in shown(sections)
     ax = ccr.plot(model, ax=Figure().add_subplot())

@@ -71,7 +71,8 @@ class ForwardProbe(Probe):
         model, data = self.model, self.data
         width = int(np.count_nonzero(model.support_)) * max(model.n_components_, 1)
         if hasattr(model, "classes_"):
-            yield assumptions.events(np.bincount(data.y.astype(int), data.weights), width)
+            counts = np.bincount(data.y.astype(int), data.weights)
+            yield assumptions.events(counts, width, data.levels)
         elif model.family_ == "binomial":
             counts = assumptions.outcome_counts(outcome_of(data, "binomial"), data.weights)
             yield assumptions.events(counts, width)

@@ -57,8 +57,11 @@ class VaryingProbe(Probe):
         self.names, self.followed = self.used.columns, np.ones(len(columns), bool)
         if data.intercept:
             level = self.structure.setdefault("Intercept", "zero")
-            # Beside a curve, the intercept depends on that predictor's offset: it is not followed.
-            alone = level != "zero" and not self.varies.any() and "absorb:0" not in data.roles
+            # The intercept depends on the predictors' origins, so it is followed only if it is the
+            # one curve, or the one term.
+            alone = level == "varying" and not self.varies.any()
+            alone |= level == "constant" and not len(columns)
+            alone &= "absorb:0" not in data.roles
             self.names, self.followed = ["Intercept", *self.names], np.append(alone, self.followed)
             self.varies = np.append(level == "varying" or self.varies.any(), self.varies)
             scale = np.column_stack([np.ones(len(_GRID)), scale])
@@ -153,7 +156,10 @@ class VaryingProbe(Probe):
     def checks(self) -> Iterator[Check]:
         model, data, outcome = self.model, self.data, self.outcome
         values, name = model.index_, model.index_name_
-        curved = np.flatnonzero([model.structure_[term] == "varying" for term in data.term_of])
+        focus = dict(zip(model.structure_, model.specification_.focus, strict=True))
+        curved = np.flatnonzero(
+            [focus[t] or model.structure_[t] == "varying" for t in data.term_of]
+        )
         yield index.index_ties(values, name)
         yield assumptions.tails(self.used, model.residuals_ if outcome.family.linear else None)
         yield index.index_gaps(values, name)

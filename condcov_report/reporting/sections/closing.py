@@ -6,35 +6,54 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
-from ..wording import count, plain
+from ..wording import count, plain, with_names
 from .across import sampling_assumption
 
 if TYPE_CHECKING:
     from ..parts import Part
 
 _ROUTINE = re.compile(r"^Column '[^']*' was left out: it is (.* )?an id\b")
+_LEFT_OUT = re.compile(r"Column ('[^']*') was left out: ")
+_MORE_LEFT_OUT = re.compile(r"(\d+) more columns were left out")
 _PAST = {"are": "were", "is": "was", "allow": "allowed"}
-_LONGEST_WARNING = 260  # Letters. A longer one would crowd page one.
+_MOST_SHOWN, _LONGEST_WARNING = 2, 300  # More warnings, or more letters, would crowd page one.
 
 
 def warnings(texts: Sequence[str]) -> Section:
     """That an id is no predictor is on record in the appendix, and is no caution."""
     routine = [plain(text) for text in texts if _ROUTINE.search(text)]
-    section = _cautions([text for text in texts if not _ROUTINE.search(text)])
+    section = _cautions(_gathered([text for text in texts if not _ROUTINE.search(text)]))
     return replace(section, appendix=[Bullets(routine)] if routine else [])
 
 
+def _gathered(texts: Sequence[str]) -> list[str]:
+    """The warnings, with many about columns that were left out as one."""
+    columns = list(dict.fromkeys(at[1] for text in texts if (at := _LEFT_OUT.match(text))))
+    if len(columns) <= _MOST_SHOWN:
+        return list(texts)
+    more = max((int(at[1]) for text in texts if (at := _MORE_LEFT_OUT.match(text))), default=0)
+    named = ", ".join(columns[:_MOST_SHOWN])
+    return [
+        *(text for text in texts if not _LEFT_OUT.match(text) and not _MORE_LEFT_OUT.match(text)),
+        f"The fit left out {named} and {count(len(columns) + more - _MOST_SHOWN, 'more column')}. "
+        "Check the reasons, which the appendix gives with the data.",
+    ]
+
+
 def _cautions(texts: Sequence[str]) -> Section:
-    if len(texts) == 1 and len(texts[0]) < _LONGEST_WARNING:
-        advises = len(re.findall(r"[.?] [A-Z]", texts[0])) > 0
-        action = "" if advises else "If that is not as you meant, mend the data and fit again."
-        return Section("Warnings", findings=[Finding("beware", plain(texts[0]), action)])
-    if not texts:
-        return Section("Warnings")
+    """A few short warnings are cautions themselves, and any others are listed."""
+    if len(texts) <= _MOST_SHOWN and sum(map(len, texts)) < _LONGEST_WARNING:
+        return Section("Warnings", findings=list(map(_as_caution, texts)))
     raised = f"The analysis raised {count(len(texts), 'warning')}."
     action = f"Read {'it' if len(texts) == 1 else 'them'} before you rely on the results."
-    listed = Bullets([plain(text) for text in texts])
+    listed = Bullets([with_names(text) for text in texts])
     return Section("Warnings", [listed], [Finding("beware", raised, action)])
+
+
+def _as_caution(text: str) -> Finding:
+    advises = re.search(r"[.?] [A-Z]", text)
+    action = "" if advises else "If that is not as you meant, mend the data and fit again."
+    return Finding("beware", with_names(text), action)
 
 
 def _references(parts: Sequence["Part"]) -> list[str]:

@@ -36,5 +36,4 @@ def build(model: Any) -> Iterator[Section]:
     if hasattr(model, "n_components_"):
         blocks += directions.dimension_table(model)
     methods, references = method_text.of_covariance(model)
-    paragraph = covariance.paragraph(model)
-    yield Section("Conditional covariance", (), (), methods, references, blocks, paragraph)
+    yield Section("Conditional covariance", (), (), methods, references, blocks)

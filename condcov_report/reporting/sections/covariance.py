@@ -108,7 +108,9 @@ def overview(model: Any, *, curves: bool) -> Iterator[Block]:
             f"{_cut(model, figures.MAX_SHARES) * (model.band_ is not None)} Then Σ for "
             "predictors of unit variance: red marks "
             f"two whose means move the same way with {y}, and blue opposite ways."
-            f"{_cut(model, figures.MAX_CELLS, which)}",
+            f"{_cut(model, figures.MAX_CELLS, which)}"
+            + " Entries that are small beside their standard errors were set to zero."
+            * (model.regularization == "threshold"),
             f"Dot chart of shares of variance and heat map of the estimate, led by {leading}.",
             headline=True,
         )

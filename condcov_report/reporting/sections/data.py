@@ -1,6 +1,7 @@
 """The data that were used, and the rows and columns that were not."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from ..document import GRAVE, MINOR, ORDINARY, Block, Finding, Section, Table
 from ..wording import capital, count, lead, listing, name, names, percent, value
 
-_ROWS = 16
+_ROWS, _LEFT_OUT_ROWS = 16, 10
 _ROLES = {
     "groups": "The grouping is {}.",
     "time": "The time is {}.",
@@ -27,8 +28,9 @@ def build_all(results: Mapping[str, Any], labels: Mapping[str, str]) -> list[Sec
     fitted = {key: result.data_ for key, result in results.items() if hasattr(result, "data_")}
     overviews: dict[str, list[str]] = {}
     groups: list[list[str]] = []
+    indexes = dict.fromkeys(d.roles["index"].name for d in fitted.values() if "index" in d.roles)
     for key, data in fitted.items():
-        overviews.setdefault(_overview(data), []).append(key)
+        overviews.setdefault(_overview(data, indexes), []).append(key)
         group = next((keys for keys in groups if _same_rows(data, fitted[keys[0]])), None)
         if group is None:
             groups.append(group := [])
@@ -37,9 +39,9 @@ def build_all(results: Mapping[str, Any], labels: Mapping[str, str]) -> list[Sec
         f"{lead(listing(labels[key] for key in keys) + ':')} {text}" if len(overviews) > 1 else text
         for text, keys in overviews.items()
     ]
-    indexes = dict.fromkeys(d.roles["index"].name for d in fitted.values() if "index" in d.roles)
-    if indexes and len(blocks) == 1:  # Otherwise the models' labels name it.
-        blocks = [f"{blocks[0]} The index is {names(indexes)}."]
+    if found := {term: level for d in fitted.values() for term, level in baselines(d).items()}:
+        pairs = listing((f"{name(level)} for {name(term)}" for term, level in found.items()), 8)
+        blocks.append(f"A factor's levels are set against its baseline, which is {pairs}.")
     tables: list[Block] = []
     for keys in groups:
         suffix = f" of {names(keys, 3)}" if len(groups) > 1 else ""
@@ -64,18 +66,33 @@ def _same_rows(data: Any, other: Any) -> bool:
     )
 
 
-def _overview(data: Any) -> str:
-    n, p = data.X.shape
+def baselines(data: Any) -> dict[str, str]:
+    """The one level of each factor that has no column."""
+    found, columns = {}, set(data.all_columns)
+    for term, levels in getattr(data.design, "levels", {}).items():
+        if levels is not None and term in data.terms:
+            unlisted = [level for level in levels if f"{term}[{level}]" not in columns]
+            found |= {term: str(unlisted[0])} if len(unlisted) == 1 else {}
+    return found
+
+
+def _overview(data: Any, indexes: Collection[object]) -> str:
+    """Another model's index is counted apart, so that models of one table read alike."""
+    apart = [term for term in data.terms if term in indexes][: len(data.terms) - 1]
+    n, terms, p = data.n, len(data.terms) - len(apart), data.p - len(apart)
+    besides = f" besides the index, {names(indexes)}" * bool(apart or "index" in data.roles)
     kind = (
         f", with {count(len(data.levels), 'class', 'classes')}" if data.levels is not None else ""
     )
-    lagged_in = ", lags included" * (data is not _given(data))
-    coded = f", coded as {count(p, 'column')}" if p != len(data.terms) else ""
-    verb = "is" if len(data.terms) == 1 else "are"
+    lagged_in = ", lags included" * (data.p > _given(data).p)
+    coded = f", coded as {count(p, 'column')}" if p != terms else ""
+    verb = "is" if terms == 1 else "are"
     text = (
         f"The response is {name(data.response)}{kind}. "
-        f"There {verb} {count(len(data.terms), 'predictor')}{lagged_in}{coded}. "
+        f"There {verb} {count(terms, 'predictor')}{besides}{lagged_in}{coded}. "
     )
+    if more := len(data.left_out):
+        text += f"{capital(count(more, 'more column'))} {'was' if more == 1 else 'were'} left out. "
     for role, column in _given(data).roles.items():
         if sentence := _ROLES.get(role.partition(":")[0]):
             text += f"{sentence.format(name(column.name))} "
@@ -140,7 +157,8 @@ def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
         numeric = (_given(each).roles.get(role) for role in ("index", "time", "sampling_weights"))
         measured |= {c.name: c for c in numeric if c is not None and c.dtype.kind in "iuf"}
     for each in group:
-        measured |= dict(zip(each.columns, each.X.T, strict=True))
+        own = set(_given(each).columns)  # A lag would repeat its series.
+        measured |= {c: x for c, x in zip(each.columns, each.X.T, strict=True) if c in own}
     shown = list(measured.items())[:_ROWS]
     rest = f" The first {len(shown)} of {len(measured):,} are shown."
     yield Table(
@@ -155,7 +173,7 @@ def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
             "min": "Minimum",
             "max": "Maximum",
         },
-        dict.fromkeys(("mean", "min", "max"), value),
+        dict.fromkeys(("mean", "sd", "min", "max"), value),
     )
     if data.levels is not None:
         rows = np.bincount(data.y.astype(int), minlength=len(data.levels))
@@ -183,8 +201,20 @@ def _tables(group: list[Any], suffix: str) -> Iterator[Table]:
     left_out = {column: why for each in group for column, why in each.left_out.items()}
     if left_out:
         yield Table(
-            pd.DataFrame(list(left_out.items()), columns=["column", "reason"]),
+            _by_reason(left_out),
             f"Columns left out{suffix}",
-            "Each for the reason given. The JSON's provenance lists every one.",
-            max_rows=10,
+            "The JSON's provenance lists every one.",
+            max_rows=_LEFT_OUT_ROWS,
         )
+
+
+def _by_reason(left_out: Mapping[str, str]) -> pd.DataFrame:
+    """A row for each column or, if they are many, for each kind of reason."""
+    if len(left_out) <= _LEFT_OUT_ROWS:
+        return pd.DataFrame(list(left_out.items()), columns=["column", "reason"])
+    kinds: dict[str, list[str]] = {}
+    for column, why in left_out.items():
+        kind = re.sub(r"(duplicates|collinear with) .*", r"\1 what comes before it", why)
+        kinds.setdefault(kind, []).append(column)
+    rows = [(names(columns, 3), len(columns), kind) for kind, columns in kinds.items()]
+    return pd.DataFrame(rows, columns=["columns", "number", "reason"])

@@ -1,7 +1,9 @@
 """Rates and assumptions, checked on the user's own data."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from ...plotting import rates as figures
 from ..document import MINOR, ORDINARY, Block, Figure, Finding, Section, Table
@@ -52,7 +54,10 @@ def _overview(result: "ConvergenceDiagnostics") -> str:
     checks = result.checks[result.checks["verdict"] != "caution"]
     is_rate = checks["check"].str.startswith("rate")
     sentences = list(dict.fromkeys(map(with_names, checks["sentence"][is_rate])))
-    for verdict, outcome in (("ok", "found nothing amiss"), ("skipped", "could not be made")):
+    for verdict, outcome in (
+        ("ok", "found nothing amiss"),
+        ("skipped", "did not apply to these data"),
+    ):
         if found := checks["check"][~is_rate & (checks["verdict"] == verdict)].tolist():
             sentences.append(f"The check{'s' * (len(found) > 1)} of {listing(found, 9)} {outcome}.")
     return " ".join(sentences) or "Every check calls for caution."
@@ -66,31 +71,27 @@ def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
             "How the variance falls with the rows",
             f"The variance of {result.subject} for {names(result.terms, 4)}, standardised, over "
             "disjoint subsamples of each size, with 95% intervals. A slope of −1 halves the "
-            "standard error with four times the rows. It says nothing of bias. The "
-            "diamond is the square of the standard error that the whole fit reports.",
+            "standard error with four times the rows. It says nothing of bias. The diamond is "
+            "the square of the whole fit's standard error or, if it has none, an extrapolation.",
             f"On logarithmic axes, the variance against the rows has slope {slopes}.",
         )
 
 
 def _precision(result: "ConvergenceDiagnostics") -> Iterator[Block]:
-    if result.precision.empty:
-        return
-    fitted = {"rows_fitted": "Rows, by the fitted slope"}
-    yield Table(
-        result.precision.assign(quantity=result.precision["quantity"].str.capitalize()),
-        "The rows that a precision would take",
-        f"Root mean square standard errors, now with {result.n_obs:,} rows. These are rough "
-        "extrapolations, for more rows of the same kind.",
-        {
-            "quantity": "Estimates",
-            "std_error": "Standard error now",
-            "wanted": "Standard error wanted",
-            "rows_theory": "Rows, by theory",
-            **(fitted if result.precision["rows_fitted"].notna().any() else {}),
-        },
-        {"std_error": lambda value: number(value, 2), "wanted": "{:g}".format},
-        source="precision",
-    )
+    for quantity, part in result.precision.groupby("quantity", sort=False):
+        steps = [f"{_rows(row.rows_theory)} for {row.wanted:g}" for row in part.itertuples()]
+        text = (
+            f"The root mean square standard error of the standardised {quantity} is "
+            f"{number(part['std_error'].iloc[0], 2)}. By the theory, it would take roughly "
+            f"{listing(steps)}, if they are of the same kind."
+        )
+        if pd.notna(fitted := part["rows_fitted"].iloc[-1]):
+            text += f" By the fitted slope, the last would take {_rows(fitted)}."
+        yield text
+
+
+def _rows(needed: Any) -> str:
+    return "far too many rows" if pd.isna(needed) else f"{needed:,} rows"
 
 
 def _decay(result: "ConvergenceDiagnostics") -> Iterator[Block]:

@@ -30,7 +30,7 @@ def findings(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Finding]:
     if not d:
         yield from _nothing(model)
         return
-    sums = "a weighted sum of them" if d == 1 else "weighted sums of them"
+    sums = "a weighted sum of them" if d == 1 else "each a weighted sum of them"
     if data.p == 1:
         opening = f"The one predictor of {y} is {name(data.columns[0])}."
     elif model.n_components == "auto":
@@ -109,13 +109,16 @@ def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     subject = "The direction" if model.n_components_ == 1 else f"The {_ORDINALS[j]} direction"
     leaders, clear = _leaders(model, tables, j)
     if is_diffuse(model) or (not clear and model.data_.p > _MANY_COLUMNS):
-        return f"{subject} spreads its weight over the {model.data_.p:,} columns."
+        table = tables["standardized_loadings"].query(f"direction == {j + 1}")
+        heaviest = names(table["term"][table["estimate"].abs().nlargest(2).index])
+        return f"{subject} spreads its weight over {model.data_.p:,} columns, most on {heaviest}."
     if not clear:
         return f"{subject} weighs {names(leaders['term'])} most, though no single weight is clear."
     chiefly = "chiefly " * bool(len(leaders) < np.count_nonzero(model.standardized_components_[j]))
     response, (row, _, turns) = Response(model), _course(model, tables, j)
     steady = _is_steady(model, row, turns)
-    signs = leaders["estimate"] * (np.sign(row["estimate"]) if steady else 1)
+    falls = row["estimate"] < 0
+    signs = leaders["estimate"] * (-1 if steady and falls else 1)
     sides = [
         f"{verb} {names(terms)}"
         for verb, terms in (
@@ -126,7 +129,8 @@ def _makeup(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     ]
     if steady:
         subject = f"The {response.mean(name)}"
-    return f"{subject} {chiefly}{', and '.join(sides)}."
+    reverse = " It falls along the direction, so the loadings have the opposite signs."
+    return f"{subject} {chiefly}{', and '.join(sides)}.{reverse * bool(steady and falls)}"
 
 
 def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
@@ -134,9 +138,10 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
     response, (row, curve, turns) = Response(model), _course(model, tables, j)
     mean = f"the {response.mean(name, row.get('class'))}"
     mean += " at the median offset" * response.has_offset
+    mean += ", the class that changes most," * (response.classes and not j and _is_clear(row))
     of = name(model.data_.columns[0]) if model.data_.p == 1 else "this direction"
     span = f"From the 10th to the 90th percentile of {of}"
-    span += ", given that the others are at their medians" * (model.n_components_ > 1)
+    span += others_held(model)
     if j:
         span = "From its 10th to its 90th percentile"
         mean = "the mean" if response.family == "gaussian" and not response.has_offset else mean
@@ -157,6 +162,8 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         low, high = _level(response, least, spelt=True), _level(response, most, spelt=False)
         return f"{span}, {mean} both rises and falls, between {low} and {high}."
     if not _is_clear(row):
+        if shape := _turn(curve["estimate"].to_numpy()):
+            return f"{span}, the estimate of {mean} {shape}, and its net change is {size}."
         return f"{span}, the change in {mean} is not clear: {size}."
     start, end = ends(response, row)
     verb = "rises" if row["estimate"] > 0 else "falls"
@@ -167,6 +174,23 @@ def _size(model: Any, tables: dict[str, pd.DataFrame], j: int) -> str:
         between = "Between the 10th and the 90th percentile of the direction"
         return f"{between}, {mean} ranges from {start} to {end}, a difference of {size}."
     return f"{span}, {mean} {verb} from {start} to {end}, a change of {size}."
+
+
+def _turn(values: np.ndarray) -> str:
+    """How a curve turns, if it goes further beyond both of its ends than they are apart."""
+    low, high = sorted(values[[0, -1]]) if len(values) else (0, 0)
+    dip, peak = low - values.min(initial=low), values.max(initial=high) - high
+    if max(dip, peak) <= high - low:
+        return ""
+    return "falls and rises again" if dip > peak else "rises and falls again"
+
+
+def others_held(model: Any) -> str:
+    """The clause that says where the other directions are, if there are any."""
+    if model.n_components_ < 2:
+        return ""
+    one = model.n_components_ == 2
+    return f", with the other {'direction at its median' if one else 'directions at their medians'}"
 
 
 def ends(response: Response, row: Any) -> list[str]:
@@ -204,10 +228,10 @@ def _vague(model: Any, loadings: pd.DataFrame) -> Iterator[Finding]:
     if is_diffuse(model):
         yield Finding(
             "beware",
-            f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are "
-            "shrunk and "
-            "cannot tell the predictors apart, so no intervals or tests are given.",
-            f"Use the fit to predict. To select predictors, set {name('sparse')} to "
+            f"With {model.data_.p:,} columns on {model.data_.n:,} rows, the loadings are shrunk "
+            "and have no intervals or tests, and the link flatters the fit, since the same rows "
+            "chose its direction.",
+            f"Judge the fit by its held-out error. To select predictors, set {name('sparse')} to "
             f"{name('True')}.",
         )
         return

@@ -8,16 +8,16 @@ import pandas as pd
 
 from ...plotting import forward as figures
 from ...plotting.outcome import Response
-from ...plotting.residuals import MAX_COLUMNS
+from ...plotting.residuals import SURE_COLUMNS
 from ...plotting.response import largest_groups
 from ..document import GRAVE, MINOR, ORDINARY, Block, Figure, Finding, Section, Table
 from ..wording import capital, fixed, name, percent
 from . import prediction
 
-_FOLDS = {
+_FOLD_KINDS = {
     "held-out rows": "",
     "held-out clusters": " of whole clusters",
-    "later rows": " that only looks ahead",
+    "later rows": " forward in time",
 }
 _Z = 1.96
 _CLASSES = 8
@@ -51,6 +51,11 @@ def _held_out(model: Any) -> str:
     )
 
 
+def fold_kind(model: Any) -> str:
+    """What follows the word "cross-validation"."""
+    return _FOLD_KINDS[_held_out(model)]
+
+
 def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[Finding]:
     d, errors = model.n_components_, table["cv_error"].to_numpy()
     ours, linear = table.iloc[d], table.iloc[-1]
@@ -75,11 +80,15 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
     )
     if not d:
         return
+    if response.classes:
+        yield _placed(model)
     if errors[d] >= errors[0]:
         yield Finding(
             "beware",
             f"The fit predicts {rows} no better than a model without predictors does.",
-            "Treat the directions as unconfirmed until more data support them.",
+            "Check whether the relation changed over time, before you forecast with it."
+            if rows == "later rows"
+            else "Treat the directions as unconfirmed until more data support them.",
         )
     if model.data_.p == 1:
         return
@@ -92,7 +101,7 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
         (word, shift), *rest = shifts.items()
         text = f"With one direction {word}, the held-out error is {shift}"
         yield Finding("sure", text + "".join(f"; with one {w}, it is {s}" for w, s in rest) + ".")
-    if d + 1 < len(table) - 1 and errors[d + 1] < (1 - _NOTABLE) * errors[d]:
+    if d + 1 < len(table) - 1 and errors[d + 1] < min((1 - _NOTABLE) * errors[d], errors[-1]):
         yield Finding(
             "beware",
             f"One more direction predicts {rows} better, though the likelihood did not "
@@ -100,6 +109,17 @@ def _findings(model: Any, response: Response, table: pd.DataFrame) -> Iterator[F
             f"If prediction is the aim, set {name('n_components')} to {d + 1}.",
             ORDINARY if errors[d + 1] < errors[d] / 2 else MINOR,
         )
+
+
+def _placed(model: Any) -> Finding:
+    observed, weights = model.data_.y.astype(int), model.variance_.weights
+    right = np.average(model.fitted_values_.argmax(axis=1) == observed, weights=weights)
+    sizes = np.bincount(observed, weights)
+    return Finding(
+        "predicts",
+        f"The likeliest class is the observed one in {percent(right)} of the rows that made the "
+        f"fit. The largest class holds {percent(sizes.max() / sizes.sum())} of them.",
+    )
 
 
 def _shift(ratio: float) -> str:
@@ -126,7 +146,7 @@ def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
         shown,
         "Held-out error beside the linear model's",
         f"The {_measure(response, table)} on {table['n_held_out'].iloc[0]:,} rows, by "
-        f"cross-validation{_FOLDS[_held_out(model)]}. Each fold repeats the whole search. The "
+        f"cross-validation{fold_kind(model)}. Each fold repeats the whole search. The "
         f"gain is in the share of {explained} explained, in percentage points.",
         {
             "model": "Model",
@@ -140,9 +160,12 @@ def _comparison(model: Any, response: Response, table: pd.DataFrame) -> Table:
 
 
 def _rival(response: Response) -> str:
+    """The linear model, which is shrunk for classes and for more columns than the rows can bear."""
     if response.outcome is None:
-        return "multinomial regression"
-    family = response.outcome.family
+        return "ridge multinomial regression"
+    family, prepared = response.outcome.family, response.model.solution_.link.fitted.prepared
+    if prepared.wide or prepared.class_shares is not None:
+        return f"ridge {'regression' if family.linear else family.model_name}"
     return "a linear model" if family.linear else family.model_name
 
 
@@ -151,16 +174,18 @@ def _residuals(model: Any, response: Response) -> Iterator[Block]:
         "gaussian": f"Residuals in units of {name(response.name)}",
         "binomial": "Observed less fitted probabilities",
     }.get(response.family, "Pearson residuals")
-    which = "each selected predictor" if model.sparse_ else "each predictor"
-    if model.support_.sum() > MAX_COLUMNS:
-        which = f"each of the {MAX_COLUMNS} weightiest predictors"
+    if not (panels := figures.residuals(model)):
+        return
+    against, small = ["the fit"] * bool(model.n_components_), ""
+    if len(panels) > len(against):
+        which = "the weightiest" if model.support_.sum() > SURE_COLUMNS else "the"
+        against.append(f"{which} {'selected ' * model.sparse_}predictors with over two values")
+        small = " A small plot spans its predictor's range, and 99% of the residuals."
     yield Figure(
-        figures.residuals(model),
+        panels,
         "Residuals",
-        f"{kind} against {'the fit, and against ' * bool(model.n_components_)}{which} from "
-        "its least "
-        "value to its greatest. The blue local averages should stay near zero. In the small plots, "
-        "the largest 1% of residuals lie on the edges.",
+        f"{kind} against {', and against '.join(against)}. The blue local averages should stay "
+        f"near zero.{small}",
         "Scatter plots of residuals with their local averages.",
     )
 

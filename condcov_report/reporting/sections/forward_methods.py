@@ -7,6 +7,7 @@ from ...plotting.outcome import Response
 from ..document import Block, Formula
 from ..wording import amount, count, math, name
 from .forward_findings import is_diffuse
+from .forward_fit import fold_kind
 from .method_text import LOUBES, Text
 
 _MACKAY = "MacKay, D. J. C. (1992). Bayesian interpolation. Neural Computation 4, 415–447."
@@ -16,7 +17,7 @@ _DUCHON = (
 )
 _SIGMA, _LOG_N = r"\mathrm{Cov}(\mathrm{E}[X\mid Y])", r"\log n"
 _ESTIMATED = {
-    True: "These directions started from the kernel estimate of the covariance of the predictors' "
+    True: "The directions started from the kernel estimate of the covariance of the predictors' "
     "conditional means (Loubes, Marteau and Solís, 2020), and were refined together with a spline "
     "link by penalised likelihood.",
     False: "The rows were too few or too well separated to refine these directions by likelihood, "
@@ -51,8 +52,8 @@ def _choices(model: Any) -> str:
 def paragraph(model: Any) -> str:
     d = model.n_components_
     chosen = (
-        "Directions were added while each gained more likelihood than its price, which "
-        f"gave {amount(d)}."
+        f"The number of directions, {amount(d) if d else 'none'}, was chosen by a penalised "
+        "likelihood criterion."
         if model.n_components == "auto"
         else f"The number of directions was fixed at {d}."
     )
@@ -67,7 +68,8 @@ def paragraph(model: Any) -> str:
         f"We modelled {_modelled(model)} as a smooth function of a few linear combinations of the "
         f"predictors (a multi-index model).{past} {_ESTIMATED[model.refined_]}"
         f"{_choices(model)} {chosen}{tests * (not is_diffuse(model))} Prediction was assessed by "
-        f"{FOLDS}-fold cross-validation that repeated the search for directions in each fold."
+        f"cross-validation{fold_kind(model)}, which repeated the search for directions in each of "
+        f"{amount(FOLDS)} folds."
     )
 
 
@@ -77,18 +79,19 @@ def describe(model: Any) -> Text:
         f"{_modelled(model)} is",
         Formula(r"m(b_1^{\top}X,\,\ldots,\,b_d^{\top}X)."),
         f"The surface {math('m')} is a plane plus a polyharmonic spline (Duchon, 1977). "
-        "Gauss–Newton "
-        "steps move it and the directions together, under normal priors whose variances maximise "
-        "the marginal likelihood (MacKay, 1992). Starts come from the kernel estimate of "
-        f"{math(_SIGMA)} and from the residuals. Nothing is assumed of the predictors' "
-        f"distribution. A further direction is kept if it lowers −2 log likelihood by more than "
-        f"{math(_LOG_N)} and a price for each of its free loadings.",
+        "Gauss–Newton steps move it and the directions together, under normal priors whose "
+        "variances maximise the marginal likelihood (MacKay, 1992). Starts come from the kernel "
+        f"estimate of {math(_SIGMA)} and from the residuals. Nothing is assumed of the predictors' "
+        "distribution. A further direction is kept if it lowers −2 log likelihood by more than "
+        f"{math(_LOG_N)} and a penalty for each of its free loadings.",
+    ]
+    tests = (
         "Standard errors come from the sandwich of the joint step, with an allowance for the bias "
         "of smoothing, and hold for the chosen number of directions. A term's test is Wald's, that "
-        "its loadings are zero in every direction. The link's band is from the volume-of-tube "
-        "formula. Sentences name only the loadings of needed predictors that differ from zero at "
-        f"the {model.alpha:g} level.",
-    ]
+        "its loadings are zero in every direction. Sentences name only the loadings of needed "
+        f"predictors that differ from zero at the {model.alpha:g} level. "
+    )
+    blocks.append(f"{tests * (not is_diffuse(model))}The link's band is from the tube formula.")
     if not model.refined_:
         blocks.append(
             "In this fit the steps move the surface alone. The directions stay as inverse "

@@ -19,7 +19,7 @@ def build(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Section]:
     table = table.assign(outcome=table["selected"].map({True: "kept", False: "dropped"}))
     columns = {"term": "Predictor", "p_value": "p-value, given all others"}
     text = f"Each test asks whether a predictor tells anything about {y} that the others do not."
-    caption = "A factor is tested as a whole."
+    caption = "A factor is tested as a whole." * (model.data_.p > len(model.data_.terms))
     if model.sparse_:
         text += (
             " Only the selected predictors are tested. One that was passed over may still matter, "
@@ -32,14 +32,17 @@ def build(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Section]:
     elif "elimination" in tables:
         steps = tables["elimination"][["term", "step", "p_value"]]
         table = table.merge(steps.rename(columns={"p_value": "last"}), how="left")
-        text += (
-            " The weakest is dropped and the rest are tested again, until every p-value is at most "
-            f"{number(model.elimination_.threshold, 2)}. A dropped predictor may still be related "
-            f"to {y} through those that are kept."
-        )
-        text += " The directions above use them all." * bool(model.n_components_)
+        threshold = number(model.elimination_.threshold, 2)
         columns["outcome"] = "Outcome"
-        if not table["selected"].all():
+        if table["selected"].all():
+            text += f" Every p-value is at most {threshold}, which allows for their number."
+        else:
+            text += (
+                " The weakest is dropped and the rest are tested again, until every p-value is at "
+                f"most {threshold}. A dropped predictor may still be related to {y} through those "
+                "that are kept"
+            )
+            text += ", and the directions above still include it" * bool(model.n_components_) + "."
             columns |= {"step": "Step", "last": "Last p-value"}
             caption += (
                 " The last p-value is from the step at which a predictor went or, if it stayed, "
@@ -48,7 +51,9 @@ def build(model: Any, tables: dict[str, pd.DataFrame]) -> Iterator[Section]:
     if not model.n_components_:
         caption += " Without a direction, the tests are of the linear model's slopes."
     formats: dict[str, Any] = {"outcome": "verdict", "step": "integer", "last": "p"}
-    shown = Table(table, "Tests of predictors", caption, columns, formats, "selection", _ROWS)
+    shown = Table(
+        table, "Tests of predictors", caption.strip(), columns, formats, "selection", _ROWS
+    )
     kept = table["term"][table["selected"]].tolist()
     yield Section(
         "Which predictors are needed",
@@ -89,10 +94,14 @@ def _findings(model: Any, table: pd.DataFrame, kept: list[str]) -> Iterator[Find
             text += f": {names(kept, _NAMED)}."
         else:
             text += f", and {names(dropped['term'], 5)} {'is' if len(dropped) == 1 else 'are'} not."
+    if len(late := table["term"][table["selected"] & (table["p_value"] >= model.alpha)]):
+        text += (
+            f" But {names(late, 4)} {'is' if len(late) == 1 else 'are'} clear only without those "
+            "that were dropped, and may stand in for them."
+        )
     if "last" in dropped and len(near := dropped["term"][dropped["last"] < model.alpha]):
         text += (
-            f" The evidence for {names(near, 4)} is borderline: p is below "
-            f"{model.alpha:g}, but not "
-            "once the number of tests is allowed for."
+            f" The evidence for {names(near, 4)} is borderline: p is below {model.alpha:g}, but "
+            "not once the number of tests is allowed for."
         )
     yield Finding("matters", text)

@@ -110,9 +110,8 @@ def of_covariance(model: Any) -> Text:
         )
     else:
         blocks += [
-            f"With {math('w_k')} the other rows' weights in that estimate, the scaled "
-            "residuals give "
-            "one of Σ that is free of the plug-in's first-order bias:",
+            f"With {math('w_k')} the other rows' weights in that estimate, the scaled residuals "
+            "give an estimate of Σ that is free of the plug-in's first-order bias:",
             Formula(r"e_k=(X_k-\hat{R}_k)\,/\,\sqrt{1+\Vert w_k\Vert^2},"),
             Formula(r"\hat{\Sigma}=\mathrm{Cov}(X)-\dfrac{1}{n}\sum_{k=1}^{n}e_k e_k^{\top}."),
         ]

@@ -14,14 +14,15 @@ def _setting(key: str, value: Any) -> str:
     return text if len(text) <= _LONGEST_OPTION else text[:_LONGEST_OPTION] + "…"
 
 
-def _call(key: str, model: Any, provenance: Mapping[str, Any]) -> str:
-    """Python that fits the model again, with the options that differ from the defaults."""
+def _changed(model: Any, options: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The options that differ from the defaults. The JSON's provenance has them all."""
     defaults = type(model)().get_params(deep=False)
-    changed = [
-        f"{option}={value!r}"
-        for option, value in provenance["options"][key].items()
-        if value != defaults[option]
-    ]
+    return [(option, value) for option, value in options.items() if value != defaults[option]]
+
+
+def _call(key: str, model: Any, provenance: Mapping[str, Any]) -> str:
+    """Python that fits the model again."""
+    changed = [f"{k}={value!r}" for k, value in _changed(model, provenance["options"][key])]
     formula = model.data_.formula
     fit = f"fit_formula({formula!r}, data" if formula else "fit(X, y"
     fit += ", weights)" if model.data_.weights is not None else ")"
@@ -34,7 +35,8 @@ def build(results: Mapping[str, Any], provenance: Mapping[str, Any]) -> Section:
     if data["file"]:
         facts.append(f"Data: {name(data['file'])}, with SHA-256 {name(data['sha256'])}.")
     for key, model in models.items():
-        options = ", ".join(_setting(*option) for option in provenance["options"][key].items())
+        changed = [_setting(*one) for one in _changed(results[key], provenance["options"][key])]
+        options = f"{', '.join(changed)}, and otherwise " * bool(changed) + "the defaults"
         values = "" if data["file"] else f" Their values have SHA-256 {name(model['sha256'])}."
         facts.append(
             f"{name(key)}: {count(model['rows_used'], 'row')} used, {model['rows_dropped']:,} "

@@ -40,7 +40,7 @@ def build(model: "Model") -> Iterator[Section]:
         )
     yield Section(
         f"The fit along {read.index}",
-        [_comparison(read), _residuals(read)],
+        [_comparison(read), *_residuals(read)],
         list(varying_findings.fit_findings(read)),
         appendix=[_influence(read)],
     )
@@ -133,8 +133,8 @@ def _comparison(read: Reading) -> Table:
     caption = f"Root mean square and mean absolute errors are in units of {read.response}."
     if not read.family.linear:
         columns = {"model": "Model", "explained": "Deviance explained"}
-        columns |= {"cv_explained": "Held-out explained", "loss": "Held-out loss"}
-        caption = f"The loss is the {read.loss[0]}."
+        columns |= {"cv_explained": "Held-out explained", "loss": f"Held-out {read.loss[0]}"}
+        caption = "The second and third columns are shares of the deviance without predictors."
         table = table.assign(loss=read.loss[1] * table["cv_deviance"])
         table = table.assign(model=[table["model"][0], f"linear in the {read.family.scale}"])
     kind = {"cluster": " of whole clusters", "time": ", each forecast from the times before it"}
@@ -155,7 +155,7 @@ def _comparison(read: Reading) -> Table:
     return Table(table, "Beside the linear model", caption, columns, formats, "comparison")
 
 
-def _residuals(read: Reading) -> Figure:
+def _residuals(read: Reading) -> Iterator[Block]:
     kind = f"Residuals in {read.response}" if read.family.linear else "Pearson residuals"
     caption = (
         f"{kind} against the fitted values, {read.index} and up to five continuous predictors. "
@@ -165,7 +165,8 @@ def _residuals(read: Reading) -> Figure:
     if read.data.n > MAX_POINTS:
         caption += " A random part of the rows is drawn."
     alt = "Residuals against the fitted values, the index and the predictors."
-    return Figure(figures.residuals(read.model), "Residuals", caption, alt)
+    if panels := figures.residuals(read.model):
+        yield Figure(panels, "Residuals", caption, alt)
 
 
 def _influence(read: Reading) -> Table:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...plotting import varying as figures
 from ..document import Block, Figure, Table
-from ..wording import capital, listing, name, names
+from ..wording import capital, names, with_interval
 from .varying_reading import SHARES, Reading
 
 # The body shows so many curves, bends and rows of a table. The model's tables hold them all.
@@ -33,8 +33,6 @@ def _meaning(read: Reading) -> str:
             f"where 1 is no effect. A constant ratio can still be a varying difference in the "
             f"{read.family.mean_name}."
         )
-    if baselines := [f"{name(level)} for {name(term)}" for term, level in read.baselines.items()]:
-        said += f" A factor's levels are set against its baseline: {listing(baselines, 8)}."
     return f"{said} Effects are associations, unless the design makes them causal."
 
 
@@ -49,13 +47,15 @@ def _curves(read: Reading) -> Iterator[Block]:
             alt = f"{capital(read.level)} against {read.index}, with its band."
             yield Figure(level, f"The trend along {read.index}", caption, alt, headline=True)
         return
-    panels = figures.sized_alike([*figures.curves(model, columns, table=read.tables["curves"]), *level])
+    panels = figures.sized_alike(
+        [*figures.curves(model, columns, table=read.tables["curves"]), *level]
+    )
     caption = f"Each term's {read.measure}, for one unit of it."
     if level:
         caption += f" The last panel is {read.level} itself."
     caption += f" {_BANDS}"
     if flat := [term for term in read.focus if term not in read.with_verdict("varying")]:
-        caption += f" For {names(flat)}, nothing smooths the curve towards a constant."
+        caption += f" As the focus, {names(flat)} has a curve whether or not its effect varies."
     if absorbed := [column for column in columns if read.is_absorbed(column)]:
         caption += (
             f" The absorbed effects leave only the shape of {names(absorbed)}, not its level."
@@ -70,7 +70,7 @@ def _average_figure(read: Reading) -> Iterator[Block]:
     if len(read.effects) > 1 and (panels := figures.effects(read.model)):
         caption = (
             f"The change in {read.outcome} for one standard deviation of a predictor, or between "
-            "its two values, with a 95% interval."
+            "its two values, with a 95% interval. A point is open where that holds zero."
         )
         if len(read.effects) > figures.MAX_TERMS:
             caption += f" The clearest {figures.MAX_TERMS} are shown."
@@ -126,8 +126,11 @@ def _averages(read: Reading) -> Iterator[Block]:
         columns["marginal"] = "Probability, points" if binomial else capital(read.family.mean_name)
         caption += f" The third column is the average change in the {read.family.mean_name}"
         caption += f" {read.event}{', in percentage points' * binomial}."
-    columns |= {"p_value": "p", "p_adjusted": "Holm's p", "finding": "Verdict"}
-    caption += " Holm's p tests the whole term, and allows for the number of terms."
+    columns["p_value"] = "p"
+    if not read.focus:  # A question that was fixed in advance needs no allowance for the others.
+        columns["p_adjusted"] = "Holm's p"
+        caption += " Holm's p tests the whole term, and allows for the number of terms."
+    columns["finding"] = "Verdict"
     if read.terms["bent"].any():
         caption += " For a term that bends, the effect is the slope of the nearest straight line."
     if ((effects["finding"] == "no clear effect") & (effects["p_value"] < 0.05)).any():
@@ -156,10 +159,12 @@ def _bends(read: Reading) -> Iterator[Block]:
 def constants_table(read: Reading) -> Iterator[Block]:
     if (constants := read.tables["constants"]).empty:
         return
-    columns = {"term": "Term", "estimate": "Estimate", "std_error": "Std. error"}
-    columns |= {"conf_low": "95% low", "conf_high": "95% high", "p_value": "p"}
+    sizes = [with_interval(r.estimate, r.conf_low, r.conf_high) for r in constants.itertuples()]
+    columns = {"term": "Term", "size": "Estimate (95% interval)", "std_error": "Std. error"}
+    columns["p_value"] = "p"
     caption = (
         f"The change in {read.outcome} for one unit of the term. Unlike the average effects, these "
         "are conditional on the selected model, and flatter a term that only just got in."
     )
-    yield Table(constants, "Constants of the selected model", caption, columns, source="constants")
+    title, frame = "Constants of the selected model", constants.assign(size=sizes)
+    yield Table(frame, title, caption, columns, {"size": "interval"}, "constants")

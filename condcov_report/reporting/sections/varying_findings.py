@@ -173,7 +173,8 @@ def certainty(read: Reading) -> Iterator[Finding]:
         return
     doubtful = judged[judged["probability"] < _LIKELY].sort_values("probability", kind="stable")
     if doubtful.empty:
-        least = np.floor(100 * judged["probability"].min()).clip(max=99)
+        chances = [*judged["probability"], *judged["bend_probability"][judged["bent"]]]
+        least = min(int(100 * min(chances)), 99)
         subject = "Each verdict" if len(judged) > 1 else "The verdict"
         yield Finding("sure", f"{subject} has a probability of {least:.0f}% or more.")
     else:

@@ -89,7 +89,7 @@ def describe(read: Reading) -> Iterator[Block]:
             "These penalties have the least BIC on a grid, and their zeros are the verdicts."
             if settings.criterion == "bic"
             else "The structures along a grid of penalties were scored by their marginal "
-            "likelihood, with a price for each part, and the best was changed while its score "
+            "likelihood, with a penalty for each part, and the best was changed while its score "
             "improved. A term whose average effect is significant at 1% after Holm's correction "
             "was never dropped. Predictions average over the plausible structures."
         )

@@ -10,6 +10,7 @@ from ...data.columns import is_date
 from ...plotting.varying import curve_order
 from ...varying.inputs import INTERCEPT
 from ..wording import alike, name, number, value, with_interval
+from .data import baselines
 
 if TYPE_CHECKING:
     from ...varying.estimator import VaryingCoefficientRegressor as Model
@@ -69,13 +70,7 @@ class Reading:
     @cached_property
     def baselines(self) -> dict[str, str]:
         """The one level of each factor that has no column."""
-        found: dict[str, str] = {}
-        for term in self.terms.index:
-            levels = getattr(self.data.design, "levels", {}).get(term)
-            if levels is not None:
-                unlisted = [v for v in levels if f"{term}[{v}]" not in self.data.all_columns]
-                found |= {term: str(unlisted[0])} if len(unlisted) == 1 else {}
-        return found
+        return baselines(self.data)
 
     @cached_property
     def event(self) -> str:
@@ -163,8 +158,10 @@ class Reading:
     def marginal(self, column: str, *, spelt: bool = False) -> str:
         """A column's average effect on the expected count, or in points of probability."""
         ends = self.effects.loc[column, ["marginal", "marginal_low", "marginal_high"]]
-        factor = self.step(column) * (100 if self.family.name == "binomial" else 1)
-        return with_interval(*(ends.to_numpy(float) * factor), spelt=spelt)
+        sizes = ends.to_numpy(float) * self.step(column)
+        if self.family.name == "binomial":
+            sizes = 100 * sizes.clip(-1, 1)  # No probability can change by more.
+        return with_interval(*sizes, spelt=spelt)
 
     def _is_level(self, column: str) -> bool:
         x = self.data.X[:, self.data.columns.index(column)]
