@@ -112,8 +112,8 @@ _ENTRIES = (
         probe="diagnostics.probes.kernel:KernelProbe",
         r_comparison="rbridge.kernel:comparisons",
     ),
-    _moment_method("SIR", "sliced", "sliced inverse regression", "sliced_means", "MeansProbe"),
-    _moment_method("SAVE", "sliced", "sliced average variance estimation", "sliced_covariances"),
+    _moment_method("SIR", "sir", "sliced inverse regression", "sliced_means", "MeansProbe"),
+    _moment_method("SAVE", "save", "sliced average variance estimation", "sliced_covariances"),
     _moment_method(
         "PHD", "phd", "the method of principal Hessian directions", "hessian", "HessianProbe"
     ),

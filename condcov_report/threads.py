@@ -6,13 +6,13 @@ on the number of threads. `NUMBA_NUM_THREADS` sets that number; joblib's workers
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ContextDecorator
 from functools import cache, cached_property, reduce
 from itertools import pairwise
 from operator import add
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numba
 import scipy.linalg  # noqa: F401  Loads scipy's own BLAS, so that the controller sees it.
@@ -22,9 +22,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**15  # A block of this many doubles stays in a core's own cache.
-_MAX_BLOCK_VALUES = 2**21
+_MAX_BLOCK_VALUES = 2**21  # Bounds the memory of a block of very wide rows.
 _TASK_VALUES = 2**17  # Less work than this does not repay waking a thread.
-_MAX_TASKS = 16
+_MAX_TASKS = 16  # Each task holds a partial sum, and passes are bound by memory before this.
 
 
 class _State:
@@ -35,8 +35,8 @@ class _State:
         self.threads: int = vars(numba.config)["NUMBA_NUM_THREADS"]
         self.pool = ThreadPoolExecutor(self.threads)
         self.lock = threading.Lock()
-        self.holders: set[int] = set()
-        self.limit: Any = None
+        self.holders: dict[int, int] = {}  # How often each thread has entered `serial_blas`.
+        self.limited: list[tuple[Any, int]] = []  # Each library's own number of threads.
 
 
 _state = _State()
@@ -49,12 +49,13 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _set_blas_threads(counts: list[int]) -> None:
+def _set_threads(counts: list[tuple[Any, int]]) -> None:
     """Through the libraries' own calls, which take a tenth of the time of a `limit`."""
-    for library, count in zip(_blas().lib_controllers, counts, strict=True):
+    for library, count in counts:
         library.set_num_threads(count)
-        # A recent threadpoolctl ignores other threads' limits until this one lets go of OpenBLAS.
-        if release := getattr(library, "clear_controlling_thread", None):
+    # A recent threadpoolctl ignores other threads' limits until this one lets go of OpenBLAS.
+    for kind in {type(library) for library, _ in counts}:
+        if release := getattr(kind, "clear_controlling_thread", None):
             release()
 
 
@@ -62,36 +63,52 @@ def _held() -> bool:
     return threading.get_ident() in _state.holders
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
+class serial_blas(ContextDecorator):
     """Keep BLAS on one thread, whose rounding is reproducible. Nests, also across threads.
 
     Some builds of BLAS have a limit for each thread and others one for the process. So every thread
     sets it on its way in, and only the last one out restores it.
     """
-    thread = threading.get_ident()
-    if thread in _state.holders:
-        yield
-        return
-    with _state.lock:
-        if not _state.holders:
-            _state.limit = [library.num_threads for library in _blas().lib_controllers]
-        _set_blas_threads([1] * len(_state.limit))
-        _state.holders.add(thread)
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        thread, holders = threading.get_ident(), _state.holders
+        if thread in holders:
+            holders[thread] += 1
+            return
         with _state.lock:
-            _state.holders.discard(thread)
-            if not _state.holders:
-                _set_blas_threads(_state.limit)
+            counts = [(library, library.get_num_threads()) for library in _blas().lib_controllers]
+            if limited := [(library, count) for library, count in counts if count != 1]:
+                _set_threads([(library, 1) for library, _ in limited])
+            if not holders:
+                _state.limited = limited
+            holders[thread] = 1
+
+    def __exit__(self, *_: object) -> None:
+        thread, holders = threading.get_ident(), _state.holders
+        if holders.get(thread, 1) > 1:  # A forked child has no record of its parent's entries.
+            holders[thread] -= 1
+            return
+        with _state.lock:
+            holders.pop(thread, None)
+            if not holders and _state.limited:
+                _set_threads(_state.limited)
 
 
 class lazy(cached_property[Result]):
     """A result that is computed on first use, and then under `serial_blas` like the fit."""
 
-    def __init__(self, compute: Callable[[Any], Result]) -> None:
-        super().__init__(serial_blas()(compute))
+    if not TYPE_CHECKING:  # The parent's overloads describe this method too.
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None:
+                return self
+            if _held():  # Small fits come here often, and entering again takes time.
+                value = self.func(instance)
+            else:
+                with serial_blas():
+                    value = self.func(instance)
+            instance.__dict__[self.attrname] = value
+            return value
 
 
 def thread_count() -> int:
@@ -101,7 +118,7 @@ def thread_count() -> int:
 def map_tasks(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]`, on the package's threads. `work` may call it again."""
     if len(items) == 1:
-        if _held():  # Small fits come here often, and entering the context again takes time.
+        if _held():
             return [work(items[0])]
         with serial_blas():
             return [work(items[0])]

@@ -10,7 +10,7 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 from ..data.moments import project
 from .estimator import Estimator, at_rows
 from .inference import wald_table
-from .options import PROBABILITY, Number, check_option
+from .options import PROBABILITY, WHOLE, check_option
 
 
 class DirectionEstimator(TransformerMixin, Estimator):
@@ -97,11 +97,12 @@ class DirectionEstimator(TransformerMixin, Estimator):
         return project(X, self.data_.mean, self._loadings[0])
 
     def _check_components(self) -> None:
-        check_option("n_components", self.n_components, "auto", Number(whole=True))
+        check_option("n_components", self.n_components, "auto", WHOLE)
         check_option("alpha", self.alpha, PROBABILITY)
 
     def _set_loadings(self, loadings: np.ndarray) -> None:
         """Keep the (2, d, p) raw and standardised loadings of the data's usable columns."""
         self._loadings, self.n_components_ = loadings, loadings.shape[1]
-        self.components_, self.standardized_components_ = self.data_.widen(loadings)
+        wide = self.data_.widen(loadings)
+        self.components_, self.standardized_components_ = wide[0], wide[1]
         self.columns_ = self.data_.all_columns

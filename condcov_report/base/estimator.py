@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..threads import serial_blas
 from .summary import Summary
 
 _PACKAGE = __name__.partition(".")[0]
-_NAMED_IN_WARNING = 10
+_NAMED_IN_WARNING = 10  # Columns that get a warning each. More would bury the other warnings.
 
 
 class NewRows(NamedTuple):
@@ -83,35 +83,7 @@ class Estimator(BaseEstimator):
         """Fit to prepared data, such as `other.data_` or `other.data_.take(rows)`."""
         self.check_options()
         self._forget()
-        self._check_width(data.term_of)
-        name = type(self).__name__
-        if data.y.ndim > 1 and not (self.takes_matrix_response or self.takes_trials):
-            raise InputError(f"{name} takes one response: y should be a 1d array. SIR takes more.")
-        if data.weights is not None and not self.takes_weights:
-            raise InputError(f"{name} takes no weights.")
-        if "offset" in data.roles and not self.takes_offset:
-            raise InputError(
-                f"{name} takes no offset. DirectionRegressor and VaryingCoefficientRegressor do."
-            )
-        try:
-            self.warnings_ = []
-            with serial_blas():
-                data = without_remote_rows(data) if self._drops_remote_rows(data) else data
-                self.data_ = data.usable(self._drops_collinear()) if data.p else data
-                for note in data.notes:
-                    self._warn(note)
-                self._warn_left_out(self.data_.left_out)
-                self._warn_of_lookalikes(data)
-                self._fit(self.data_)
-        except BaseException:
-            self._forget()
-            raise
-        design = data.design
-        if isinstance(design, Positions):
-            self.n_features_in_ = design.width
-        else:
-            self._name_features(design.needs)
-        return self
+        return self._fit_prepared(data)
 
     def tidy(self) -> pd.DataFrame:
         """One row an estimate: term, estimate, std_error, conf_low, conf_high, p_value."""
@@ -161,6 +133,38 @@ class Estimator(BaseEstimator):
     def _summary_tables(self) -> dict[str, pd.DataFrame]:
         return {name: table for name, table in self.tables().items() if name != "fit"}
 
+    def _fit_prepared(self, data: ModelData) -> Self:
+        """`fit_data`, once the options are checked and an earlier fit is forgotten."""
+        self._check_width(data.term_of)
+        name = type(self).__name__
+        if data.y.ndim > 1 and not (self.takes_matrix_response or self.takes_trials):
+            raise InputError(f"{name} takes one response: y should be a 1d array. SIR takes more.")
+        if data.weights is not None and not self.takes_weights:
+            raise InputError(f"{name} takes no weights.")
+        if "offset" in data.roles and not self.takes_offset:
+            raise InputError(
+                f"{name} takes no offset. DirectionRegressor and VaryingCoefficientRegressor do."
+            )
+        try:
+            self.warnings_ = []
+            with serial_blas():
+                data = without_remote_rows(data) if self._drops_remote_rows(data) else data
+                self.data_ = data.usable(self._drops_collinear()) if data.p else data
+                for note in data.notes:
+                    self._warn(note)
+                self._warn_left_out(self.data_.left_out)
+                self._warn_of_lookalikes(data)
+                self._fit(self.data_)
+        except BaseException:
+            self._forget()
+            raise
+        design = data.design
+        if isinstance(design, Positions):
+            self.n_features_in_ = design.width
+        else:
+            self._name_features(design.needs)
+        return self
+
     def _fit_xy(self, X: Any, y: Any, weights: Any = None) -> Self:
         self.check_options()
         self._forget()
@@ -168,9 +172,9 @@ class Estimator(BaseEstimator):
             column_or_1d(y, warn=True)
         with serial_blas():
             if not _is_table(X):
-                return self.fit_data(from_array(self._numbers(X), y, self.roles(), weights))
+                return self._fit_prepared(from_array(self._numbers(X), y, self.roles(), weights))
             frame = as_frame(X)
-            self.fit_data(from_frame(frame, y, self.roles(), weights, self._check_width))
+            self._fit_prepared(from_frame(frame, y, self.roles(), weights, self._check_width))
         self._name_features(frame.columns)
         if isinstance(X, pd.DataFrame) and not all(isinstance(name, str) for name in X.columns):
             del self.feature_names_in_  # scikit-learn takes only text for names.
@@ -249,10 +253,9 @@ class Estimator(BaseEstimator):
 
     def _forget(self) -> None:
         """Drop an earlier fit's results, those computed on first use too."""
-        for name in list(vars(self)):
-            lazy = isinstance(getattr(type(self), name, None), cached_property)
-            if lazy or (name.endswith("_") and not name.startswith("__")):
-                delattr(self, name)
+        kind: type = type(self)
+        for name in [name for name in vars(self) if _is_result(kind, name)]:
+            delattr(self, name)
 
     def __dir__(self) -> list[str]:
         # scikit-learn's own reads every attribute, and so would compute each lazy result.
@@ -281,6 +284,12 @@ def warn_at_caller(text: str, category: type[Warning] = DataWarning) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith((_PACKAGE, "contextlib")):
         level, frame = level + 1, frame.f_back
     warnings.warn(text, category, stacklevel=level)
+
+
+@cache
+def _is_result(kind: type, name: str) -> bool:
+    lazy = isinstance(getattr(kind, name, None), cached_property)
+    return lazy or (name.endswith("_") and not name.startswith("__"))
 
 
 def _is_table(X: Any) -> bool:

@@ -29,7 +29,8 @@ class Number:
     strict: bool = False
 
     def __contains__(self, value: object) -> bool:
-        if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
+        kinds = (int, Integral) if self.whole else (float, int, Real)  # The last is slow to test.
+        if isinstance(value, bool) or not isinstance(value, kinds):
             return False
         number = float(value)  # type: ignore[arg-type]
         inside = self.low < number < self.high if self.strict else self.low <= number <= self.high
@@ -42,15 +43,19 @@ class Number:
         return f"{kind} {'above' if self.strict else 'of at least'} {self.low:g}"
 
 
+NON_NEGATIVE = Number()
 POSITIVE = Number(strict=True)
+WHOLE = Number(whole=True)
 PROBABILITY = Number(0, 1, strict=True)
 
 
 def check_option(name: str, value: object, *allowed: object) -> None:
     """Refuse a value unless it is one of `allowed`: constants, `Number` ranges, or types."""
+    if value is allowed[0] and (value is None or type(value) is str):  # Most defaults are so.
+        return
     plain = value.item() if isinstance(value, np.generic) else value
     for choice in allowed:
-        if isinstance(choice, Number):
+        if type(choice) is Number:
             if plain in choice:
                 return
         elif isinstance(choice, type):

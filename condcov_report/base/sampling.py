@@ -6,10 +6,12 @@ from ..engine.variances import variance_roles
 from .estimator import TakesWeights
 from .options import Class, Number, check_option, declares_options
 
+_POSITION = Number(-np.inf, whole=True)
+
 
 def check_column(option: str, value: object) -> None:
     """Refuse anything but None, or a column's name or position."""
-    check_option(option, value, None, str, Number(-np.inf, whole=True))
+    check_option(option, value, None, str, _POSITION)
 
 
 @declares_options

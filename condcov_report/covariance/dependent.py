@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 from scipy.special import ndtri
 
 from ..engine.variances import Clustered, Variance
 from ..engine.variances.rows import group_sums
 from ..engine.variances.wald import mixture_test
-from ..smoothing.scales import mid_ranks, run_edges
+from ..smoothing.scales import mid_ranks, rank_cosines, run_edges
 from ..smoothing.smoother import Smoother
 from ..threads import sum_blocks
 
@@ -26,7 +25,7 @@ _MOST_SUMS = 2**22  # Values of a variance's sums that are held at once.
 _MOST_PRODUCTS = 300  # Products whose whole covariance is formed.
 
 
-def response_scores(smoother: Smoother, count: int, damped: bool = False) -> np.ndarray:
+def smoother_scores(smoother: Smoother, count: int, damped: bool = False) -> np.ndarray:
     """(n, ≤ count) centred, uncorrelated functions of the response, in the order of X's rows.
 
     They span the cosines of its rank, or the largest groups' indicators. They have unit variance,
@@ -42,8 +41,8 @@ def response_scores(smoother: Smoother, count: int, damped: bool = False) -> np.
         places[smoother.order] = positions
         scores, damped = (places[:, None] == largest).astype(float), False
     else:
-        places[smoother.order] = np.cos(np.pi * mid_ranks(positions, counts) / smoother.size)
-        scores = chebvander(places, count)[:, 1:]
+        places[smoother.order] = mid_ranks(positions, counts) / smoother.size
+        scores = rank_cosines(places, count)
         scores /= np.sqrt(np.arange(1, count + 1)) if damped else 1.0
     weights = np.ones(n) if smoother.weights is None else smoother.weights
     scores -= weights @ scores / smoother.size
@@ -66,7 +65,7 @@ def cluster_bias(
     from one cluster agree without the response's help, so those pairs' terms are taken out.
     """
     e = smoother.apply(X, centre, residual=True).values
-    scores = response_scores(smoother, score_count(df))
+    scores = smoother_scores(smoother, score_count(df))
     weights = np.ones(len(X)) if variance.weights is None else variance.weights
     own = weights**2 if variance.repeats is None else weights**2 / variance.repeats.clip(min=1)
     pairs = -(e.T * (own * np.einsum("ij,ij->i", scores, scores))) @ e
@@ -143,7 +142,7 @@ def share_p_values(
     X: np.ndarray, centre: np.ndarray, sd: np.ndarray, smoother: Smoother, variance: Variance
 ) -> np.ndarray:
     """For each column, the test that its mean does not move with the response."""
-    scores = response_scores(smoother, _SHARE_SCORES, damped=True)
+    scores = smoother_scores(smoother, _SHARE_SCORES, damped=True)
     weighted = scores if variance.weights is None else scores * variance.weights[:, None]
 
     def tests(part: slice) -> Iterator[float]:

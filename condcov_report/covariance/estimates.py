@@ -1,14 +1,14 @@
 """The two estimates of Σ and their standard errors, as functions of arrays."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import betainc
 
-from ..data.moments import scatter
+from ..data.moments import centred, scatter
 from ..engine.variances import Clustered, Variance
 from ..smoothing.kernels import Kernel
 from ..smoothing.smoother import Smoothed, Smoother
@@ -20,6 +20,17 @@ Result = TypeVar("Result")
 class Efficient(NamedTuple):
     matrix: np.ndarray  # (p, p)
     df: float  # the slices, less one, whose estimate of a zero Σ would vary as much
+
+
+@dataclass
+class _Sums:
+    """Some rows' products of residuals, and their part of the smoother's trace."""
+
+    squares: np.ndarray
+    trace: float
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.squares + other.squares, self.trace + other.trace)
 
 
 def estimate(
@@ -48,24 +59,21 @@ def efficient(
     variance: Variance | None = None,
 ) -> Efficient:
     """Cov(X) less an unbiased estimate of E[Cov(X|Y)], from scaled leave-one-out residuals."""
-    n, p = smoother.size, X.shape[1]
+    n = smoother.size
     sums = smoother.reduce(
-        lambda block: np.concatenate((_gram(block).ravel(), [_trace(block)])),
-        X,
-        centre,
-        residual=True,
+        lambda block: _Sums(_gram(block), _trace(block)), X, centre, residual=True
     )
     if covariance is None:
         covariance = scatter(X, centre, smoother.weights) / (n - 1)
-    matrix = covariance - sums[:-1].reshape(p, p) / n
+    matrix = covariance - sums.squares / n
     if isinstance(variance, Clustered):
-        matrix -= dependent.cluster_bias(X, centre, smoother, variance, sums[-1] - 1)
-    return Efficient(matrix, _df(sums[-1], smoother))
+        matrix -= dependent.cluster_bias(X, centre, smoother, variance, sums.trace - 1)
+    return Efficient(matrix, _df(sums.trace, smoother))
 
 
 def _gram(block: Smoothed) -> np.ndarray:
     values = block.values if block.counts is None else block.values * np.sqrt(block.counts)[:, None]
-    return values.T @ values
+    return values.T.dot(values)
 
 
 def for_errors(smoother: Smoother) -> Smoother:
@@ -90,7 +98,10 @@ def sum_over_rows(
 ) -> Result:
     """The sum of `work(x, block)` over blocks of centred rows x and their residuals given Y."""
     return for_errors(smoother).reduce(
-        lambda block: work(X.take(block.rows, axis=0) - centre, block), X, centre, residual=True
+        lambda block: work(centred(X.take(block.rows, axis=0), centre), block),
+        X,
+        centre,
+        residual=True,
     )
 
 
@@ -141,9 +152,9 @@ def share_inference(
         return errors, dependent.share_p_values(X, centre, sd, smoother, variance)
     n = smoother.size
 
-    def squares(block: Smoothed) -> np.ndarray:
+    def squares(block: Smoothed) -> _Sums:
         values = block.values
-        return np.append(np.einsum("ij,ij->j", values, block.weighted(values)), _trace(block))
+        return _Sums(np.einsum("ij,ij->j", values, block.weighted(values)), _trace(block))
 
     def fourth_powers(x: np.ndarray, block: Smoothed) -> np.ndarray:
         xx, ee = (x / sd) ** 2, (block.values / sd) ** 2
@@ -151,11 +162,11 @@ def share_inference(
         return np.array([np.einsum("ij,ij->j", a, block.weighted(b)) for a, b in pairs])
 
     sums = smoother.reduce(squares, X, centre, residual=True)
-    left = sums[:-1] / (n * sd**2)
+    left = sums.squares / (n * sd**2)
     xxxx, xxee, eeee = sum_over_rows(fourth_powers, X, centre, smoother) / n
     # A row's influence on the share is (1 − share)x² − e².
     spread = (left * (left * xxxx - 2 * xxee) + eeee).clip(min=0.0) / (n - 1)
-    df = min(_df(sums[-1], smoother), n - 2)
+    df = min(_df(sums.trace, smoother), n - 2)
     # The F test of a regression with that many degrees of freedom, in terms of its 1 − R².
     unexplained = (left * (n - 1 - df) / (n - 1)).clip(max=1.0)
     return np.sqrt(spread), betainc((n - 1 - df) / 2, df / 2, unexplained)
@@ -163,12 +174,7 @@ def share_inference(
 
 def _trace(block: Smoothed) -> float:
     """These rows' part of tr(2S − SᵀS), for the smoother S that keeps each row in."""
-    # Each row adds (own (2 + own) − noise) / (1 + own)², which is 1 less this ratio.
-    squares = 1 + block.own_weight
-    squares *= squares
-    ratios = 1 + block.noise
-    ratios /= squares
-    return len(ratios) - ratios.sum() if block.counts is None else block.counts @ (1 - ratios)
+    return np.add.reduce(block.trace) if block.counts is None else block.counts @ block.trace
 
 
 def _df(trace: float, smoother: Smoother) -> float:

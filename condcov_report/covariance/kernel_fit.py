@@ -183,7 +183,7 @@ class KernelFit(SmootherFit):
 
 def dense(matrix: Any) -> np.ndarray:
     """A full array, from itself or from a band."""
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def project_psd(matrix: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -195,9 +195,9 @@ def project_psd(matrix: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 def _widen(data: ModelData, matrix: Any) -> Any:
     """The matrix with a row and a column for each left-out predictor too."""
-    if not sparse.issparse(matrix):
-        return data.widen(data.widen(matrix, np.nan), np.nan, axis=0)
     if data.p == len(data.all_columns):
         return matrix
+    if not sparse.issparse(matrix):
+        return data.widen(data.widen(matrix, np.nan), np.nan, axis=0)
     entries, shape = matrix.tocoo(), (len(data.all_columns),) * 2
     return sparse.csr_array((entries.data, data.kept[np.array(entries.coords)]), shape=shape)

@@ -1,26 +1,25 @@
 """The kernel estimators' options, and the smoother of X on Y that follows from them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.linalg import lapack
 from sklearn.utils.validation import check_is_fitted
 
 from ..base import ClusterOptions, Number, check_option, declares_options
-from ..base.options import POSITIVE
+from ..base.options import NON_NEGATIVE, POSITIVE, WHOLE
 from ..data import ModelData
 from ..engine.variances import Clustered, variance_of
 from ..errors import InputError
 from ..smoothing.kernels import KERNELS, get_kernel
-from ..smoothing.scales import mid_ranks, normal_scores, run_edges, sort_values
+from ..smoothing.scales import count_ties, mid_ranks, normal_scores, run_edges, sort_values
 from ..smoothing.smoother import Smoother
 from . import estimates
-from .bandwidth import UNDERSMOOTHING, candidates, cv_losses, theory_bandwidth
+from .bandwidth import UNDERSMOOTHING, candidates, cv_losses, pool_cells, theory_bandwidth
 from .weighted import SurveyData
 
 MAX_GROUPS = 10  # A numeric response with no more distinct values than this is taken as groups.
 _FOLDS = 10  # Of clusters. With fewer, the bandwidth would suit a much smaller sample.
+_NO_PATH = np.empty(0), np.empty(0)
 
 
 @declares_options
@@ -65,14 +64,14 @@ class SmootherFit(ClusterOptions):
         check_option("kernel_order", self.kernel_order, 2, 4, 6)
         check_option("bandwidth", self.bandwidth, "cv", "theory", POSITIVE)
         check_option("response_scale", self.response_scale, "rank", "standard", "raw")
-        check_option("density_floor", self.density_floor, "theory", Number())
+        check_option("density_floor", self.density_floor, "theory", NON_NEGATIVE)
         check_option("regularization", self.regularization, None, "band", "taper", "threshold")
-        check_option("band", self.band, "cv", "theory", Number(whole=True))
-        check_option("threshold", self.threshold, "theory", Number())
+        check_option("band", self.band, "cv", "theory", WHOLE)
+        check_option("threshold", self.threshold, "theory", NON_NEGATIVE)
         check_option("smoothness", self.smoothness, POSITIVE)
         check_option("decay", self.decay, POSITIVE)
         check_option("positive_semidefinite", self.positive_semidefinite, False, True)
-        check_option("random_state", self.random_state, None, Number(whole=True))
+        check_option("random_state", self.random_state, None, WHOLE)
         # An option that would be ignored is more likely a mistake than a wish.
         for name, default, applies, needs in (
             ("band", "cv", self._banded, "regularization='band' or 'taper'"),
@@ -110,7 +109,7 @@ class SmootherFit(ClusterOptions):
         order, ordered = sort_values(data.y)
         self.n_groups_ = self._count_groups(data, ordered)
         self.bandwidth_ = self.density_floor_ = np.nan
-        self._path = np.empty((2, 0))
+        self._path = _NO_PATH
         if self.n_groups_ is not None:
             codes = np.repeat(np.arange(float(self.n_groups_)), np.diff(run_edges(ordered)))
             groups = Smoother(codes, order, 0.5, get_kernel("uniform"), linear=False)
@@ -126,30 +125,31 @@ class SmootherFit(ClusterOptions):
         # A higher-order kernel has no second moment, so it cannot determine a line.
         linear = self.method == "efficient" and self.kernel_order == 2
         positions = mid_ranks(ordered, counts) if ranked else ordered
-        smoother = Smoother(positions, order, 0.0, kernel, linear).weighted(*weights)
+        # On ranks, curves are steep at both ends. A line in the normal scores follows them there.
+        guide = normal_scores(positions, n) if ranked and linear else positions[:0]
+        smoother = Smoother(positions, order, 0.0, kernel, linear, guide=guide).weighted(*weights)
         if self.bandwidth == "cv":
             grid = candidates(variance.effective_size) * spread
             # A row's own cluster would predict it too well, and so favour narrow windows.
             folds = variance.folds(_FOLDS) if isinstance(variance, Clustered) else None
-            losses = cv_losses(data.X, data.mean, _whitener(data, whiten), smoother, grid, folds)
-            self._path = np.array([grid / unit, losses])
+            cells = pool_cells(data.X, data.mean, smoother, grid.item(-1), folds)
+            losses, smoother.trend = cv_losses(cells, _whitener(data, whiten), grid), cells.trend
+            self._path = grid / unit, losses
             # Rounding must not choose among equal losses, as when each window holds one value.
-            best = int(np.argmax(losses <= losses.min() * (1 + 1e-10)))
-            self.bandwidth_ = float(UNDERSMOOTHING * grid[best] / unit)
+            best = (losses <= losses.item(losses.argmin()) * (1 + 1e-10)).argmax()
+            self.bandwidth_ = UNDERSMOOTHING * grid.item(best) / unit
         elif self.bandwidth == "theory":
             theory = theory_bandwidth(variance.effective_size, self.smoothness)
             self.bandwidth_ = theory * spread / unit
         else:
             self.bandwidth_ = float(self.bandwidth)
-        width, floor = self.bandwidth_ * unit, 0.0
+        smoother.half_width = self.bandwidth_ * unit
         if self.method == "plugin":
             theory = 0.05 * n ** (-3 / 16) * unit / spread
             given = self.density_floor
             self.density_floor_ = theory if given == "theory" else float(given)
-            floor = self.density_floor_ * (n - 1) * self.bandwidth_
-        # On ranks, curves are steep at both ends. A line in the normal scores follows them there.
-        guide = normal_scores(positions, n) if ranked and linear else smoother.guide
-        self.smoother_ = replace(smoother, half_width=width, floor=floor, guide=guide)
+            smoother.floor = self.density_floor_ * (n - 1) * self.bandwidth_
+        self.smoother_ = smoother
         if not ranked or self.bandwidth != "cv":
             self._check_windows(self.smoother_)
 
@@ -178,9 +178,9 @@ class SmootherFit(ClusterOptions):
             return len(run_edges(ordered)) - 1
         if not isinstance(self.bandwidth, str):
             return None
-        count = at = 0
-        while at < len(ordered) and count <= MAX_GROUPS:
-            count, at = count + 1, int(ordered.searchsorted(ordered[at], side="right"))
+        if len(set(ordered[: MAX_GROUPS + 1].tolist())) > MAX_GROUPS:
+            return None
+        count = len(ordered) - count_ties(ordered)
         return count if count <= MAX_GROUPS and data.total_weight >= 3 * count else None
 
 

@@ -4,9 +4,8 @@ from dataclasses import fields
 
 import numpy as np
 
-from ..data import ModelData, moments
+from ..data import ModelData
 from ..engine.variances import Survey
-from ..errors import InputError
 from ..threads import lazy
 
 
@@ -23,8 +22,3 @@ class SurveyData(ModelData):
     @lazy
     def _moment_weights(self) -> np.ndarray | None:
         return Survey.of(self).weights
-
-    def check_unchanged(self) -> None:
-        moved = np.abs(moments.column_means(self.X, self._moment_weights) - self.mean)
-        if (moved > 1e-10 * (self.sd + np.abs(self.mean))).any():
-            raise InputError("X was changed in place after the fit. Fit again, or fit on a copy.")

@@ -13,7 +13,7 @@ from .design import Positions, Roles, TableDesign, WidthCheck
 from .formula import Expression, ModelFormula, Term, parse_formula, variables_of
 from .model_data import ModelData, check_roles
 from .notes import count_missing, departures_from_r, lost_to_removed
-from .redundancy import clearly_varies, constant_columns, probe
+from .redundancy import clearly_varies, constant_columns, extremes, probe
 from .reticulate import formula_text, with_missing
 
 # Each column that is no predictor, by name or position: {"index": "age"}.
@@ -259,7 +259,8 @@ def _checked(
 def _check_sizes(data: ModelData) -> None:
     """Refuse a column that is not finite, or whose fourth powers would not be."""
     means, some = np.abs(data.mean), np.abs(probe(data.X, 32))
-    if means.min() > 1 / _EXTREME and means.max() < _EXTREME and some.max() < _EXTREME:
+    low, high = extremes(means)
+    if low > 1 / _EXTREME and high < _EXTREME and extremes(some)[1] < _EXTREME:
         return
     if not np.isfinite(means).all():
         kinds.check_finite(data.X, data.columns, data.rows)

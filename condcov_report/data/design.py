@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import product
 from math import prod
 from operator import mul
@@ -213,4 +213,12 @@ class Positions:
 
     @property
     def names(self) -> list[str]:
-        return [f"x{j}" for j in range(self.width) if j not in self.roles.values()]
+        names = list(_numbered(self.width))
+        for j in sorted(set(self.roles.values()), reverse=True):
+            del names[j]
+        return names
+
+
+@lru_cache(maxsize=1)  # Simulations fit one width again and again.
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width))

@@ -16,6 +16,8 @@ from .design import PREDICTING_ROLES, Positions, Roles, TableDesign
 MAX_DENSE = 5000
 # Up to this n p², the covariance, which most fits need, is the quickest check of the columns.
 _SMALL_PRODUCTS = 2**21
+# Of a column's size. A fit may be unpickled where BLAS rounds its means differently.
+_ROUNDING = 1e-12
 # Where new data has these roles, no row may lack them.
 _PLACING_ROLES = (*PREDICTING_ROLES, "time")
 
@@ -133,8 +135,8 @@ class ModelData:
 
     def usable(self, collinear: bool = True) -> "ModelData":
         """The data less constant and duplicated columns, and collinear ones where n > p + 1."""
-        small = 0 < self.p < self.n and self.n * self.p**2 <= _SMALL_PRODUCTS
-        quick = small and collinear and self.weights is None
+        n, p = self.X.shape
+        quick = 0 < p < n and n * p * p <= _SMALL_PRODUCTS and collinear and self.weights is None
         if quick and redundancy.clearly_independent(self.mean, self.covariance):
             return self
         flat = redundancy.constant_columns(self.X).tolist()
@@ -188,12 +190,10 @@ class ModelData:
 
     def check_unchanged(self) -> None:
         """A large X is not copied. Refuse to go on with one that was written to after the fit."""
-        if (np.abs(moments.column_means(self.X, self.weights) - self.mean) > self._slack()).any():
+        moved = np.abs(moments.column_means(self.X, self._moment_weights) - self.mean)
+        size = np.abs(redundancy.probe(self.X, 256)).max(axis=0) + np.abs(self.mean)
+        if (moved > _ROUNDING * size).any():
             raise InputError("X was changed in place after the fit. Fit again, or fit on a copy.")
-
-    def _slack(self) -> np.ndarray:
-        # A fit may be unpickled where BLAS rounds differently.
-        return 1e-12 * np.abs(redundancy.probe(self.X, 256)).max(axis=0) + 1e-12 * np.abs(self.mean)
 
 
 def check_dense(p: int) -> None:

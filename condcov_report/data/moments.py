@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg.blas import dgemv
 
 from ..threads import blocks, map_tasks, split_rows, sum_blocks, total
 
@@ -10,11 +11,17 @@ _SMALL = 2**14  # So few values take less time than dividing them into tasks and
 _ONES = np.ones(_SMALL)
 
 
+def centred(X: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """X − centre, for a block of rows."""
+    # numpy broadcasts along short rows at half the speed at which it repeats and subtracts.
+    block = centre[None].repeat(len(X), axis=0)
+    return np.subtract(X, block, out=block)
+
+
 def column_means(X: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Shape (p,). Not finite wherever a column holds a value that is not."""
     if weights is None and 0 < X.size <= _SMALL:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return _ONES[: len(X)] @ X / len(X)
+        return dgemv(1.0, X.T, _ONES[: len(X)]) / len(X)  # Unlike numpy, it warns of nothing.
     tasks = split_rows(*X.shape)
     ones = np.ones(len(X) // len(tasks) + 1)
 
@@ -30,10 +37,10 @@ def scatter(X: np.ndarray, centre: np.ndarray, weights: np.ndarray | None = None
     """Σ w (x − centre)(x − centre)ᵀ: shape (p, p)."""
 
     def work(rows: slice) -> np.ndarray:
-        block = X[rows] - centre
+        block = centred(X[rows], centre)
         if weights is not None:
             block *= np.sqrt(weights[rows])[:, None]
-        return block.T @ block
+        return block.T.dot(block)
 
     return work(slice(None)) if X.size <= _SMALL else sum_blocks(work, *X.shape)
 
@@ -42,9 +49,9 @@ def squares(X: np.ndarray, centre: np.ndarray, weights: np.ndarray | None = None
     """The diagonal of `scatter`: shape (p,)."""
 
     def work(rows: slice) -> np.ndarray:
-        block = X[rows] - centre
+        block = centred(X[rows], centre)
         block *= block
-        return block.sum(axis=0) if weights is None else weights[rows] @ block
+        return (np.ones(len(block)) if weights is None else weights[rows]) @ block
 
     return sum_blocks(work, *X.shape)
 
@@ -52,7 +59,7 @@ def squares(X: np.ndarray, centre: np.ndarray, weights: np.ndarray | None = None
 def project(X: np.ndarray, centre: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """(X − centre) @ directions.T: shape (n, d)."""
     return _filled(
-        (len(X), len(directions)), X.shape[1], lambda at: (X[at] - centre) @ directions.T
+        (len(X), len(directions)), X.shape[1], lambda at: centred(X[at], centre) @ directions.T
     )
 
 

@@ -13,7 +13,7 @@ from ..data.moments import project
 from ..data.redundancy import probe
 from ..engine.families import Outcome
 from ..formatting import percent
-from ..smoothing.scales import rank_scale
+from ..smoothing.scales import scaled_ranks
 from ..threads import sum_blocks
 from .checks import CAUTION, OK, SKIPPED, Check, leading
 
@@ -156,7 +156,7 @@ def linearity(model: Any) -> Check:
 
 def _curved_shares(x: np.ndarray, scores: np.ndarray, bent: int) -> tuple[np.ndarray, np.ndarray]:
     """Each column's share of variance in curves of the first `bent` scores, and its p-value."""
-    ranks = [2 * rank_scale(np.ascontiguousarray(score)) - 1 for score in scores.T[:bent]]
+    ranks = [2 * scaled_ranks(np.ascontiguousarray(score)) - 1 for score in scores.T[:bent]]
     curves = [legvander(rank, 3)[:, 1:] for rank in ranks]
     curves += [(a * b)[:, None] for i, a in enumerate(ranks) for b in ranks[:i]]
     lines = np.column_stack([np.ones(len(x)), scores / scores.std(axis=0).clip(1e-300)])

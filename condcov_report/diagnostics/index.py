@@ -5,7 +5,7 @@ import numpy as np
 from ..data import ModelData
 from ..data.redundancy import probe
 from ..formatting import percent
-from ..smoothing.scales import rank_scale
+from ..smoothing.scales import scaled_ranks
 from .checks import CAUTION, OK, SKIPPED, Check
 
 _MOST_ROWS = 5000
@@ -48,7 +48,7 @@ def local_variation(data: ModelData, columns: np.ndarray, index: np.ndarray, nam
     The value is the least standard deviation in a quarter, over that in all rows.
     """
     X, index = probe(data.X, _MOST_ROWS)[:, columns], probe(index, _MOST_ROWS)
-    quarter = (4 * rank_scale(np.ascontiguousarray(index))).astype(int)
+    quarter = (4 * scaled_ranks(np.ascontiguousarray(index))).astype(int)
     filled = np.flatnonzero(np.bincount(quarter) >= 10)
     if not len(columns) or not len(filled):
         text = "No predictor has a curve." if not len(columns) else "There are too few rows."

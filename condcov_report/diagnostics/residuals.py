@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from ..data import ModelData
 from ..data.moments import column_means, squares
-from ..smoothing.scales import rank_scale
+from ..smoothing.scales import scaled_ranks
 
 _BENDS = 4  # Cosines of a predictor's rank: enough for a peak or a threshold.
 _SCORE_BENDS = 8  # A direction's link may turn more often.
@@ -26,7 +26,7 @@ _RIDGE = 1e-8  # Of each column's squares. Few distinct values make the cosines 
 
 def cosines(values: np.ndarray, count: int) -> Iterator[np.ndarray]:
     """cos(πku) of the values' rank u, for k from 1 to `count`, each made when it is asked for."""
-    first = np.cos(np.pi * rank_scale(np.ascontiguousarray(values)))
+    first = np.cos(np.pi * scaled_ranks(np.ascontiguousarray(values)))
     before, wave = np.ones_like(first), first
     for _ in range(count):
         yield wave

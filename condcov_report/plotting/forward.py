@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.redundancy import probe
-from ..smoothing.scales import rank_scale
+from ..smoothing.scales import scaled_ranks
 from . import marks
 from . import residuals as residual_plots
 from .directions import plane_of
@@ -68,7 +68,7 @@ def _draw_mean(ax: "Axes", response: Response, curve: pd.DataFrame, score: np.nd
         ax.set_ylabel(short(response.name) + ("" if alone else ", adjusted"))
     else:
         # Single outcomes and small counts show nothing, so rows are pooled.
-        bins = (BINS * rank_scale(score[within])).astype(int)
+        bins = (BINS * scaled_ranks(score[within])).astype(int)
         size = np.bincount(bins, response.weights[within])
         at, drawn, seen, fitted = (
             np.bincount(bins, (response.weights * values)[within])[size > 0] / size[size > 0]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..smoothing.scales import rank_scale
+from ..smoothing.scales import scaled_ranks
 from .marks import shorten
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class ResponseScale:
 
     def ranks(self, values: Any) -> np.ndarray:
         if values is self._values:
-            return rank_scale(values)
+            return scaled_ranks(values)
         find = self._ordered.searchsorted
         return (find(values, "left") + find(values, "right")) / (2 * len(self._ordered))
 

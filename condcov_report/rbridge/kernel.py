@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..covariance.bandwidth import cv_losses
+from ..covariance.bandwidth import cv_losses, pool_cells
 from ..covariance.estimator import ConditionalCovariance
 from ..reduction.base import Reduction
 from ..smoothing.kernels import get_kernel
@@ -118,5 +118,6 @@ def _objective(x: np.ndarray, y: np.ndarray, linear: bool, r: Output) -> float:
     order, ordered = sort_values(y)
     smoother = Smoother(mid_ranks(ordered), order, 0.0, get_kernel(), linear)
     scale = 1 / x.std(axis=0, ddof=1)
-    ours = cv_losses(x, x.mean(axis=0), scale, smoother, r["bandwidth"] * len(y))
+    widths = r["bandwidth"] * len(y)
+    ours = cv_losses(pool_cells(x, x.mean(axis=0), smoother, widths.min()), scale, widths)
     return relative(ours, r["objective"])

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from ..data import ModelData
 from ..reduction.classical.phd import PHD
-from ..reduction.classical.sliced import SAVE
+from ..reduction.classical.save import SAVE
 from ..reduction.moments.chi_square import most_exact_rows
 from ..reduction.moments.slicing import default_slice_count
 from .comparison import (

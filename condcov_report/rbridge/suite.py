@@ -12,7 +12,8 @@ from ..datasets import load_boston
 from ..progress import track
 from ..reduction.classical.ire import IRE
 from ..reduction.classical.phd import PHD
-from ..reduction.classical.sliced import SAVE, SIR
+from ..reduction.classical.save import SAVE
+from ..reduction.classical.sir import SIR
 from ..reduction.kernel_sir import KernelSIR
 from ..varying.estimator import VaryingCoefficientRegressor
 from . import regression

@@ -1,5 +1,7 @@
 """Estimators whose directions solve an eigenproblem: their eigenvalues, tests and tables."""
 
+from math import inf
+from operator import sub
 from typing import ClassVar
 
 import numpy as np
@@ -12,9 +14,7 @@ from ..data import ModelData
 from ..data.moments import project
 from ..errors import InputError
 from ..threads import lazy
-from .directions import Spectrum
-
-_TIED = 1e-12  # Of the largest eigenvalue. A smaller gap between two is rounding.
+from .directions import TIED, Spectrum
 
 
 class Reduction(DirectionEstimator):
@@ -108,11 +108,12 @@ class Reduction(DirectionEstimator):
                     "the predictors (n_features), and fewer than the response's groups or slices."
                 )
         elif chosen is None:
-            chosen = int(np.append(test["p_value"] < self.alpha, False).argmin())
+            chosen = count_rejected(test["p_value"], self.alpha)
         self.spectrum_, self.eigenvalues_, self._test = spectrum, spectrum.values, test
         self._set_loadings(spectrum.loadings(min(chosen, most)))
-        gaps = np.abs(np.diff(spectrum.values[: self.n_components_ + 1]))
-        if (gaps <= _TIED * np.abs(spectrum.values).max(initial=0.0)).any():
+        values = spectrum.values.tolist()
+        gaps = map(abs, map(sub, values, values[1 : self.n_components_ + 1]))
+        if min(gaps, default=inf) <= TIED * max(map(abs, values), default=0.0):
             self._warn(
                 "Two leading eigenvalues are equal, as when the response determines several "
                 "predictors exactly. Their directions can be mixed at will, so the loadings have "
@@ -120,9 +121,19 @@ class Reduction(DirectionEstimator):
             )
 
 
+def count_rejected(p_values: np.ndarray, level: float) -> int:
+    """How many tests reject before the first that does not."""
+    return [*(p_values < level).tolist(), False].index(False)
+
+
+def tail_sums(values: np.ndarray) -> np.ndarray:
+    """The sum of the values from each one on."""
+    return np.add.accumulate(values[::-1])[::-1]
+
+
 def chi_squared_test(statistic: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of `dimension_test_` for the dimensions 0, 1, …"""
-    statistic = statistic.clip(min=0.0)  # Unbiased eigenvalues can sum to less than zero.
+    statistic = np.maximum(statistic, 0.0)  # Unbiased eigenvalues can sum to less than zero.
     p_value = chdtrc(df, statistic)
     dimension = np.arange(len(statistic))
     return {"dimension": dimension, "statistic": statistic, "df": df, "p_value": p_value}

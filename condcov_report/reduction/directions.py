@@ -1,12 +1,16 @@
 """Directions from Mv = λ Cov(X) v, and each row's influence on their loadings."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from math import sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
+from ..compiled import compiled
 from ..errors import InputError
+
+TIED = 1e-12  # A gap between two eigenvalues of this share of their size is rounding.
+_NO_LOADINGS = np.empty((2, 0, 0))
 
 
 class Spectrum(NamedTuple):
@@ -16,68 +20,91 @@ class Spectrum(NamedTuple):
 
     def loadings(self, d: int) -> np.ndarray:
         """The raw and the standardised loadings of d directions, of unit length: (2, d, p)."""
-        leading = self.vectors.T[:d]
-        both = np.array([leading, leading * self.sd])
-        return both / np.sqrt((both * both).sum(axis=2, keepdims=True))
+        leading = self.vectors.T[:d].copy()
+        loadings = np.empty((2, *leading.shape))
+        _orient(leading, self.sd, loadings)
+        return loadings
 
 
 def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool = False) -> Spectrum:
     """All directions, by falling eigenvalue, or with `by_size` by falling absolute value."""
     sd = np.sqrt(covariance.diagonal())
-    scale = np.outer(sd, sd)
-    # LAPACK itself, as scipy's checks would take a tenth of a small fit.
-    values, vectors, failed = linalg.lapack.dsygvd(matrix / scale, covariance / scale)
+    # LAPACK itself, as scipy's checks would take a tenth of a small fit. It goes through a Cholesky
+    # factor, whose accuracy does not depend on the predictors' units.
+    values, vectors, failed = linalg.lapack.dsygvd(matrix, covariance)
     if failed:
         raise InputError(
             "The predictors are collinear to within rounding, perhaps through one extreme row. "
             "Transform them, or leave some out."
         )
-    order = np.argsort(-np.abs(values) if by_size else -values, kind="stable")
-    return Spectrum(values[order], fix_signs(vectors[:, order]) / sd[:, None], sd)
+    order: Any = (-np.abs(values)).argsort(kind="stable") if by_size else slice(None, None, -1)
+    return Spectrum(values[order], fix_signs(vectors[:, order], sd), sd)
 
 
-def fix_signs(standardised: np.ndarray) -> np.ndarray:
-    """Columns signed so that the largest entry is positive, which no choice of units alters."""
-    largest = standardised[np.abs(standardised).argmax(axis=0), np.arange(standardised.shape[1])]
-    return standardised * np.copysign(1.0, largest)
+def fix_signs(vectors: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """Columns signed so that the largest standardised entry is positive, whatever the units."""
+    directions = vectors.T.copy()
+    _orient(directions, sd, _NO_LOADINGS)
+    return directions.T
+
+
+@compiled(error_model="numpy")
+def _orient(directions: np.ndarray, sd: np.ndarray, loadings: np.ndarray) -> None:
+    """Sign the (k, p) directions in place, and fill the (2, d, p) `loadings` of the first d."""
+    for k in range(len(directions)):
+        largest = raw = standardised = 0.0
+        for j in range(len(sd)):
+            value = directions[k, j] * sd[j]
+            largest = value if abs(value) > abs(largest) else largest
+            raw += directions[k, j] * directions[k, j]
+            standardised += value * value
+        for j in range(len(sd)):
+            directions[k, j] *= -1.0 if largest < 0 else 1.0
+            if k < loadings.shape[1]:
+                loadings[0, k, j] = directions[k, j] / sqrt(raw)
+                loadings[1, k, j] = directions[k, j] * sd[j] / sqrt(standardised)
 
 
 def loading_influence(
     spectrum: Spectrum, j: int, x: np.ndarray, z: np.ndarray, on_matrix: np.ndarray
 ) -> np.ndarray:
-    """Some rows' influence on direction j's raw and standardised loadings: (2, rows, p).
+    """Some rows' influence on direction j's raw and standardised loadings: (2, p, rows).
 
-    `x` holds the centred rows, `z` is xV, and `on_matrix` their influence on row j of VᵀMV.
+    `x` holds the centred rows, `z` is Vᵀx, and `on_matrix` their influence on row j of VᵀMV. All
+    have a column for each row, along which numpy works several times faster.
     """
     values, vectors, sd = spectrum
     gaps = values[j] - values
-    gaps[np.abs(gaps) <= 1e-12 * abs(values[j])] = np.nan  # Tied directions are not determined.
+    gaps[np.abs(gaps) <= TIED * abs(values[j])] = np.nan  # Tied directions are not determined.
     gaps[j] = np.inf  # A change along the direction itself is lost when its length is fixed.
-    raw = ((on_matrix - values[j] * z[:, j, None] * z) / gaps) @ vectors.T
-    return unit_loading_influence(raw, vectors[:, j], sd, x)
+    moved = z * (-values[j] * z[j])
+    moved += on_matrix
+    return unit_loading_influence(vectors / gaps, moved, vectors[:, j], sd, x)
 
 
 def unit_loading_influence(
-    raw: np.ndarray, direction: np.ndarray, sd: np.ndarray, x: np.ndarray
+    slopes: np.ndarray, moved: np.ndarray, direction: np.ndarray, sd: np.ndarray, x: np.ndarray
 ) -> np.ndarray:
-    """`loading_influence`, from the centred rows x and their influence on a direction itself."""
-    standardised = raw * sd + direction * (x * x - sd * sd) / (2 * sd)
-    return np.stack([_across(raw, direction), _across(standardised, direction * sd)])
+    """`loading_influence`, where the rows x move a direction itself by `slopes @ moved`."""
+    both = np.empty((2, *x.shape))
+    raw, standardised = both
+    length, standardised_length = np.linalg.norm(direction), np.linalg.norm(direction * sd)
+    unit, standardised_unit = direction / length, direction * sd / standardised_length
+    # A unit vector moves only across itself. The rows move the standard deviations too.
+    np.matmul((slopes - np.outer(unit, unit @ slopes)) / length, moved, out=raw)
+    np.multiply(x, x, out=standardised)
+    standardised -= (sd * sd)[:, None]
+    standardised *= (standardised_unit / (2 * sd * sd))[:, None]
+    standardised += raw * (sd * length / standardised_length)[:, None]
+    standardised -= standardised_unit[:, None] * (standardised_unit @ standardised)
+    return both
 
 
-def _across(change: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """The change in vector/‖vector‖ that follows from a small change in the vector."""
-    length = np.linalg.norm(vector)
-    unit = vector / length
-    return (change - np.outer(change @ unit, unit)) / length
-
-
-def inverse_mean_influence(
-    spectrum: Spectrum, x: np.ndarray, e: np.ndarray
-) -> Callable[[int], np.ndarray]:
-    """`loading_influence` for each j when M is Cov(E[X|Y]), from rows x and their residuals e."""
-    z, f = x @ spectrum.vectors, e @ spectrum.vectors
-    return lambda j: loading_influence(spectrum, j, x, z, z[:, j, None] * z - f[:, j, None] * f)
+def inverse_mean_influence(z: np.ndarray, e: np.ndarray, j: int) -> np.ndarray:
+    """`on_matrix` when M is Cov(E[X|Y]), from the scores z and their residuals e given Y."""
+    influence = z * z[j]
+    influence -= e * e[j]
+    return influence
 
 
 def subspace_distance(first: np.ndarray, second: np.ndarray) -> float:

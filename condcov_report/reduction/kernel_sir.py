@@ -1,5 +1,6 @@
 """`KernelSIR`: inverse regression by kernel smoothing."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,11 @@ from ..covariance import dependent, estimates
 from ..covariance.kernel_fit import MIN_ROWS, KernelFit, dense
 from ..data import ModelData
 from ..threads import lazy
-from .base import chi_squared_test
-from .directions import Spectrum, inverse_mean_influence, solve_directions
+from .base import chi_squared_test, tail_sums
+from .directions import Spectrum, inverse_mean_influence, loading_influence, solve_directions
 from .selection.dependent import allow_for_dependence
 from .selection.forward import ForwardSelection
 from .selection.hidden import HiddenDirections
-
-_EXACT = 1e-12  # An eigenvalue this near 1 leaves nothing but rounding unexplained.
 
 
 @declares_options
@@ -61,17 +60,12 @@ class KernelSIR(ForwardSelection, KernelFit):
         if matrix is not efficient.matrix:
             spectrum = solve_directions(matrix, data.covariance)
         self._set_directions(spectrum, test, most)
-        if self.n_components_ and data.p > 1 and spectrum.values[1] > 1 - _EXACT:
-            self._warn(
-                "Several combinations of the predictors are exact functions of the response. Any "
-                "mixture of them is as good a direction, so their loadings have no standard errors."
-            )
 
     def _test_dimension(self, spectrum: Spectrum, most: int) -> dict[str, np.ndarray]:
         data, variance = self.data_, self.variance_
         if variance.simple:
             return dimension_test(spectrum.values, variance.size, self.df_, most)
-        scores = dependent.response_scores(
+        scores = dependent.smoother_scores(
             self.smoother_, dependent.score_count(self.df_), damped=True
         )
         return dependent.rank_tests(data.X, data.mean, spectrum.vectors, scores, variance, most)
@@ -82,8 +76,13 @@ class KernelSIR(ForwardSelection, KernelFit):
 
         def influence(x: np.ndarray, e: np.ndarray) -> np.ndarray:
             """(rows, 2 d p) on the raw and then the standardised loadings."""
-            of = inverse_mean_influence(self.spectrum_, x, e)
-            return np.stack([of(j) for j in range(d)], axis=2).swapaxes(0, 1).reshape(len(x), -1)
+            spectrum, x = self.spectrum_, x.T.copy()
+            z, e = spectrum.vectors.T @ x, spectrum.vectors.T @ e.T
+            each = [
+                loading_influence(spectrum, j, x, z, inverse_mean_influence(z, e, j))
+                for j in range(d)
+            ]
+            return np.stack(each, axis=1).reshape(-1, x.shape[1]).T
 
         if variance.simple:
             squares = estimates.sum_over_rows(
@@ -113,6 +112,7 @@ class KernelSIR(ForwardSelection, KernelFit):
 
 def dimension_test(values: np.ndarray, n: float, df: float, most: int) -> dict[str, np.ndarray]:
     """Li's χ² test, on eigenvalues with the noise put back that slicing would have left in."""
-    sliced = 1 - (1 - values) * max(n - 1 - df, 0.0) / (n - 1)
-    d = np.arange(min(most, int(np.ceil(df - 0.5))))
-    return chi_squared_test(n * sliced[::-1].cumsum()[::-1][d], (len(values) - d) * (df - d))
+    sliced = 1.0 + (values - 1.0) * (max(n - 1 - df, 0.0) / (n - 1))
+    tested = range(min(most, ceil(df - 0.5)))
+    freedom = np.array([(len(values) - d) * (df - d) for d in tested])
+    return chi_squared_test(n * tail_sums(sliced)[: len(tested)], freedom)

@@ -1,6 +1,7 @@
 """Sorting a variable, and its ranks."""
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from scipy.special import ndtri
 
 from ..threads import map_tasks, split_rows
@@ -17,7 +18,7 @@ def sort_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(values) <= _FEW:
         order = values.argsort()
         ordered = values[order]
-        if (ordered[1:] != ordered[:-1]).all():  # Without ties, any sort is stable.
+        if not count_ties(ordered):  # Without ties, any sort is stable.
             return order, ordered
     n, least = len(values), values.min()
     row_bits, parts = (1 << n.bit_length()) - 1, split_rows(n, 2)
@@ -51,9 +52,15 @@ def sort_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def run_edges(ordered: np.ndarray) -> np.ndarray:
     """Where each run of equal values starts, and then the length: shape (runs + 1,)."""
-    starts = np.ones(len(ordered) + 1, dtype=bool)
+    starts = np.empty(len(ordered) + 1, dtype=bool)
+    starts[0] = starts[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:-1])
-    return np.flatnonzero(starts)
+    return starts.nonzero()[0]
+
+
+def count_ties(ordered: np.ndarray) -> int:
+    """How many sorted values equal the one before them."""
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def mid_ranks(ordered: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
@@ -62,7 +69,7 @@ def mid_ranks(ordered: np.ndarray, counts: np.ndarray | None = None) -> np.ndarr
         edges = run_edges(ordered)
         masses = np.add.reduceat(counts, edges[:-1])
         return np.repeat(masses.cumsum() - masses / 2, np.diff(edges))
-    if (ordered[1:] != ordered[:-1]).all():
+    if not count_ties(ordered):
         return np.arange(0.5, len(ordered))
     edges = run_edges(ordered)
     return np.repeat((edges[:-1] + edges[1:]) / 2, np.diff(edges))
@@ -75,7 +82,12 @@ def normal_scores(ranks: np.ndarray, size: float | None = None) -> np.ndarray:
     return scores
 
 
-def rank_scale(values: np.ndarray) -> np.ndarray:
+def rank_cosines(ranks: np.ndarray, count: int) -> np.ndarray:
+    """(n, count) cos(πku) for k from 1, of u on the rank scale, by Chebyshev's recurrence."""
+    return chebvander(np.cos(np.pi * ranks), count)[:, 1:]
+
+
+def scaled_ranks(values: np.ndarray) -> np.ndarray:
     """(mid-rank − ½)/n of each value, in the values' own order."""
     order, ordered = sort_values(values)
     scaled = np.empty(len(values))

@@ -22,7 +22,7 @@ def test_shared_moments_give_what_refitting_gives(model):
     fit = clone(model).fit(X, y)
     scores, rows = (X - X.mean(axis=0)) @ fit.spectrum_.vectors, np.arange(len(y))
     shuffles = np.array([rows, np.random.default_rng(1).permutation(rows)])
-    ours = shuffled_statistics(scores, fit._refit(rows), shuffles, 4)
+    ours = shuffled_statistics(scores, fit._shuffled_statistic(rows), shuffles, 4)
     refits = [
         [
             clone(model)

@@ -91,3 +91,25 @@ def test_many_columns_are_tested_only_on_request():
     model = ccr.KernelSIR().fit(X, X[:, 7] + X[::-1, 0] / 2)
     assert "elimination" not in model.tables()
     assert model.eliminate().kept == ["x7"]
+
+
+@pytest.mark.parametrize("kind", ["numbers", "classes", "sampled"])
+def test_a_reused_forward_fit_gives_the_same_tests(kind, monkeypatch):
+    rng = np.random.default_rng(11)
+    table = pd.DataFrame(rng.standard_normal((150, 3)), columns=["a", "b", "c"])
+    y = table.a + 0.5 * rng.standard_normal(150)
+    table = table.assign(w=rng.uniform(1, 3, 150), g=np.arange(150) // 3)
+    table["y"] = pd.cut(y, [-9, -1, 0, 9], labels=list("pqr")) if kind == "classes" else y
+    options = {"sampling_weights": "w", "cluster": "g"} if kind == "sampled" else {}
+
+    def fitted(estimator, rows=150, **more):
+        return estimator(**options, **more).fit_formula("y ~ a + b + c", table[:rows])
+
+    wanted, model = fitted(ccr.KernelSIR).predictor_tests(), fitted(ccr.KernelSIR)
+    forward = ccr.DirectionClassifier if kind == "classes" else ccr.DirectionRegressor
+    assert not model.reuse_forward_fit(fitted(forward, 120))
+    assert not model.reuse_forward_fit(fitted(forward, n_components=2))
+    assert model.reuse_forward_fit(fitted(forward))
+    monkeypatch.delattr("condcov_report.reduction.selection.forward.choose")
+    pd.testing.assert_frame_equal(model.predictor_tests(), wanted, rtol=1e-7)
+    assert "_forward_loadings" not in vars(model.fit_data(model.data_))

@@ -10,7 +10,7 @@ from sklearn.base import clone
 import condcov_report as ccr
 from condcov_report.reduction.directions import subspace_distance
 from condcov_report.reduction.moments import chi_square
-from condcov_report.reduction.moments.sample import Sample
+from condcov_report.reduction.moments.sample import SampleMoments
 
 MODELS = [ccr.SIR(), ccr.SAVE(), ccr.PHD(), ccr.PHD(target="response")]
 each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -62,7 +62,7 @@ def test_only_second_moments_see_a_square(model, d):
 def test_paired_rows_give_the_explicit_traces(weighted, monkeypatch):
     rng = np.random.default_rng(4)
     for n, tolerance in (150, 1e-10), (5000, 0.1):
-        data = Sample.of(
+        data = SampleMoments.of(
             rng.standard_normal((n, 8)), rng.integers(1, 3, n) * 1.0 if weighted else None
         )
         target = rng.uniform(-1, 1, n)
@@ -74,9 +74,9 @@ def test_paired_rows_give_the_explicit_traces(weighted, monkeypatch):
         W = np.cov(products.T, aweights=data.weights, ddof=0)
         for work, slack in (1e9, 1e-10), (0, tolerance):
             monkeypatch.setattr(chi_square, "_EXACT_WORK", work)
-            trace, square = chi_square.FourthMoments(
+            (trace,), (square,) = chi_square.FourthMoments(
                 data, data.whitener @ axes, target, means
-            ).traces(2)
+            ).traces(np.array([2]))
             assert trace == pytest.approx(W.trace(), rel=1e-10)
             assert square == pytest.approx(np.sum(W * W), rel=slack)
 

@@ -50,7 +50,7 @@ def test_every_net_and_its_refit_equal_scikit_learns():
 def test_grouped_terms_meet_the_optimality_conditions():
     Z, y = standardised()
     edges = np.arange(0, 151, 3)
-    sparse_rows.standardise(Z, edges)
+    sparse_rows.whiten_terms(Z, edges)
     nets = sparse_path.ElasticNets(Z, edges, y, np.ones((1, 80), bool), np.array([0.3]))
     nets.solve(0.12)
     b = np.zeros(150)

@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.stats import rankdata
 
 from condcov_report.smoothing.kernels import get_kernel
-from condcov_report.smoothing.scales import rank_scale, sort_values
+from condcov_report.smoothing.scales import scaled_ranks, sort_values
 from condcov_report.smoothing.smoother import Smoother
 from tests import oracles
 
@@ -97,7 +97,7 @@ def test_sorting_and_ranks_agree_with_numpy_and_scipy(values):
     order, ordered = sort_values(values)
     np.testing.assert_array_equal(order, np.argsort(values, kind="stable"))
     np.testing.assert_array_equal(ordered, values[order])
-    np.testing.assert_allclose(rank_scale(values), (rankdata(values) - 0.5) / len(values))
+    np.testing.assert_allclose(scaled_ranks(values), (rankdata(values) - 0.5) / len(values))
 
 
 @pytest.mark.parametrize("offset", [0.0, 1e9])

@@ -11,7 +11,7 @@ from sklearn.linear_model import LassoCV
 import condcov_report as ccr
 from condcov_report.reduction.directions import subspace_distance
 from condcov_report.replicate import replicate
-from condcov_report.smoothing.scales import rank_scale
+from condcov_report.smoothing.scales import scaled_ranks
 
 from .tables import print_table
 
@@ -52,7 +52,9 @@ def measure(design, n: int, runs: int, n_jobs: int | None = None) -> dict[str, f
         lasso = LassoCV(alphas=np.geomspace(0.5, 0.03, 20), tol=1e-3)
         return {
             "distance": distance(model.components_) if d else np.nan,
-            "lasso": distance(lasso.fit(X, ndtri(rank_scale(y))).coef_[None]) if d == 1 else np.nan,
+            "lasso": distance(lasso.fit(X, ndtri(scaled_ranks(y))).coef_[None])
+            if d == 1
+            else np.nan,
             "d right": model.n_components_ == d,
             "true selected": model.support_[matters].sum(),
             "false selected": model.support_[~matters].sum(),

@@ -13,7 +13,7 @@ from ...data.redundancy import probe as some_rows
 from ...engine.absorb import Absorbed
 from ...engine.families import outcome_of
 from ...engine.variances import Resample
-from ...smoothing.scales import rank_scale
+from ...smoothing.scales import scaled_ranks
 from .. import assumptions, index
 from ..assumptions import outcome_counts
 from ..checks import Check
@@ -94,7 +94,7 @@ class VaryingProbe(Probe):
                 X = np.where(self.varies[1:], X, factors.within(X))
             X = np.column_stack([np.ones(len(X)), X])
         squares = np.mean(X * X, axis=0) * self._working[0].mean()
-        return X, rank_scale(np.ascontiguousarray(self.model.index_)), squares + 1e-300
+        return X, scaled_ranks(np.ascontiguousarray(self.model.index_)), squares + 1e-300
 
     @cached_property
     def _half_width(self) -> float:

@@ -15,9 +15,9 @@ from ...replicate import generator
 from ...threads import serial_blas
 from ..directions import loading_influence
 from ..selection.base import TermSelection
-from .permutation import Refit, permutation_p_values
+from .permutation import ShuffledStatistic, permutation_p_values
 
-# From the rows' numbers, their scores z and a direction j: their influence on row j of VᵀMV.
+# From some rows, their (p, rows) scores z and a direction j: their influence on row j of VᵀMV.
 Influence = Callable[[slice, np.ndarray, int], np.ndarray]
 Columns = dict[str, np.ndarray]
 
@@ -82,7 +82,7 @@ class MomentMethod(TermSelection, TakesWeights):
             statistic = self._statistics(min(n_dimensions, self._most))
             p_value = permutation_p_values(
                 scores[rows],
-                self._refit(rows),
+                self._shuffled_statistic(rows),
                 len(statistic),
                 n_permutations,
                 rng,
@@ -126,7 +126,7 @@ class MomentMethod(TermSelection, TakesWeights):
         least = max(_LEAST_TESTED, 0 if self.n_components == "auto" else self.n_components + 1)
         count = min(least, self._most)
         found = test(np.arange(count))
-        while count < self._most and not (found["p_value"] >= self.alpha).any():
+        while count < self._most and not np.count_nonzero(found["p_value"] >= self.alpha):
             more = test(np.array([count]))
             found, count = {key: np.append(found[key], more[key]) for key in found}, count + 1
         return {"dimension": np.arange(count)} | found
@@ -135,13 +135,13 @@ class MomentMethod(TermSelection, TakesWeights):
         sample, spectrum, influence = self._sample, self.spectrum_, self._influence()
 
         def work(rows: slice) -> np.ndarray:
-            x = sample.centred(rows)
-            z, mass = x @ spectrum.vectors, sample.weighted(np.ones(len(x)), rows)
-            squares = []
-            for j in range(self.n_components_):
-                each = loading_influence(spectrum, j, x, z, influence(rows, z, j))
-                squares.append(mass @ np.square(each, out=each))
-            return np.stack(squares, axis=1)
+            x = sample.centred(rows).T.copy()
+            z = spectrum.vectors.T @ x
+            each = (
+                loading_influence(spectrum, j, x, z, influence(rows, z, j))
+                for j in range(self.n_components_)
+            )
+            return np.stack([sample.sum_squares(values, rows) for values in each], axis=1)
 
         return sample.average(work) / (sample.size - self.data_.p - 1)
 
@@ -161,7 +161,7 @@ class MomentMethod(TermSelection, TakesWeights):
     def _sort_key(self) -> np.ndarray:
         raise NotImplementedError
 
-    def _refit(self, rows: np.ndarray) -> Refit:
+    def _shuffled_statistic(self, rows: np.ndarray) -> ShuffledStatistic:
         raise NotImplementedError
 
     def _statistics(self, count: int) -> np.ndarray:
@@ -170,8 +170,3 @@ class MomentMethod(TermSelection, TakesWeights):
 
     def _influence(self) -> Influence:
         raise NotImplementedError
-
-
-def tail_sums(values: np.ndarray) -> np.ndarray:
-    """The sum of the values from each one on."""
-    return values[::-1].cumsum()[::-1]

@@ -16,7 +16,7 @@ from ...data import ModelData
 from ...errors import InputError
 from ..directions import Spectrum, fix_signs, solve_directions, unit_loading_influence
 from ..moments.discrepancy import Discrepancy, Minimum, SliceSlopes
-from ..moments.sample import Sample, slice_means
+from ..moments.sample import SampleMoments, slice_means
 from ..selection.term_tests import Innovations, Terms, TermTest
 from .base import Columns
 from .sliced import Sliced
@@ -130,7 +130,7 @@ class IRE(Sliced):
         others = np.linalg.qr(found.basis, mode="complete")[0][:, d:]
         others = others @ np.linalg.eigh(others.T @ between @ others)[1][:, ::-1]
         basis = np.hstack([problem.ordered(found.basis), others]) if d else others
-        vectors = fix_signs(whitener @ basis * sd[:, None]) / sd[:, None]
+        vectors = fix_signs(whitener @ basis, sd)
         return Spectrum(np.einsum("ij,ij->j", basis, between @ basis), vectors, sd)
 
     @property
@@ -170,9 +170,9 @@ class IRE(Sliced):
             x = sample.centred(rows)
             q = x @ sample.whitener
             residuals = slopes.contrasts[labels[rows]] - q @ slopes.slopes.T
-            raw = (residuals[:, :, None] * q[:, None]).reshape(len(x), -1) @ sensitivity.T
-            mass = sample.weighted(np.ones(len(x)), rows)
-            return mass @ unit_loading_influence(raw, direction, spectrum.sd, x) ** 2
+            moved = (residuals[:, :, None] * q[:, None]).reshape(len(x), -1).T
+            each = unit_loading_influence(sensitivity, moved, direction, spectrum.sd, x.T)
+            return sample.sum_squares(each, rows)
 
         variances = sample.average(work, slopes.slopes.size)
         return variances[:, None] / (sample.size - self.data_.p - 1)
@@ -181,7 +181,7 @@ class IRE(Sliced):
 class SlopeTest(TermTest):
     """Wald's test that a term's slopes are zero, with the residuals of the fitted directions."""
 
-    def __init__(self, sample: Sample, slopes: SliceSlopes, basis: np.ndarray) -> None:
+    def __init__(self, sample: SampleMoments, slopes: SliceSlopes, basis: np.ndarray) -> None:
         self.sample, self.slopes, self.basis = sample, slopes, basis
 
     def normal_theory(self, model: Innovations) -> tuple[np.ndarray, np.ndarray]:

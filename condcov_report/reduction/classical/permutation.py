@@ -17,7 +17,7 @@ _BATCH_VALUES = 2**17
 _BATCHES_A_STEP = 16
 
 
-class Refit(Protocol):
+class ShuffledStatistic(Protocol):
     """A method's test statistic, for a batch of data sets at once."""
 
     def moments(self, scores: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ def _turn(matrices: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 def shuffled_statistics(
-    scores: np.ndarray, refit: Refit, shuffles: np.ndarray, n_dimensions: int
+    scores: np.ndarray, method: ShuffledStatistic, shuffles: np.ndarray, n_dimensions: int
 ) -> np.ndarray:
     """The statistic for each shuffle of the rows, and each m: shape (shuffles, n_dimensions).
 
@@ -104,7 +104,7 @@ def shuffled_statistics(
     both = np.empty((batch, n, kept + p))
     both[..., :kept] = scores[:, :kept]
     both[..., kept:] = scores.take(shuffles, axis=0)
-    moments = refit.moments(both)
+    moments = method.moments(both)
     overlap = both[0, :, :kept].T @ both[..., kept:] / n
     statistics = np.empty((batch, n_dimensions))
     for m in range(n_dimensions):
@@ -119,13 +119,13 @@ def shuffled_statistics(
         whitener[:, :m, :m] = np.eye(m)
         whitener[:, :m, m:] = -cross @ inverse_root
         whitener[:, kept + m :, m:] = inverse_root
-        statistics[:, m] = refit.statistic(moments, whitener, m)
+        statistics[:, m] = method.statistic(moments, whitener, m)
     return statistics
 
 
 def permutation_p_values(
     scores: np.ndarray,
-    refit: Refit,
+    method: ShuffledStatistic,
     n_dimensions: int,
     n_permutations: int,
     rng: np.random.Generator,
@@ -137,14 +137,14 @@ def permutation_p_values(
     """
     n = len(scores)
     runs = list(pairwise([0, n] if groups is None else groups.tolist()))
-    observed = shuffled_statistics(scores, refit, np.arange(n)[None], n_dimensions)[0]
+    observed = shuffled_statistics(scores, method, np.arange(n)[None], n_dimensions)[0]
 
     def exceeding(task: tuple[int, np.random.Generator]) -> np.ndarray:
         count, own_rng = task
         shuffles = np.tile(np.arange(n), (count, 1))
         for start, stop in runs:
             own_rng.permuted(shuffles[:, start:stop], axis=1, out=shuffles[:, start:stop])
-        found = shuffled_statistics(scores, refit, shuffles, n_dimensions)
+        found = shuffled_statistics(scores, method, shuffles, n_dimensions)
         return (found >= observed * (1 - 1e-10)).sum(axis=0)
 
     size = max(1, _BATCH_VALUES // scores.size)

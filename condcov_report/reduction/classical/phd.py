@@ -10,12 +10,14 @@ from ...base import check_option, declares_options
 from ...data import ModelData
 from ...data.moments import project
 from ...errors import InputError
+from ..base import tail_sums
 from ..directions import solve_directions
 from ..moments.chi_square import FourthMoments, mixture_p_value
 from ..moments.sample import hessian_moment, linear_residuals
-from ..selection.term_tests import CurvatureTest, TermTest
-from .base import Columns, Influence, MomentMethod, tail_sums
-from .permutation import Hessians, Refit
+from ..selection.scores import CurvatureTest
+from ..selection.term_tests import TermTest
+from .base import Columns, Influence, MomentMethod
+from .permutation import Hessians, ShuffledStatistic
 
 
 @declares_options
@@ -68,8 +70,9 @@ class PHD(MomentMethod):
         )
 
         def test(m: np.ndarray) -> Columns:
-            statistic, df = statistics[m], (data.p - m) * (data.p - m + 1) // 2
-            trace, square = np.array([fourth.traces(start) for start in m.tolist()]).T
+            statistic, r = statistics[m], data.p - m
+            df = r * (r + 1) // 2
+            trace, square = fourth.traces(m)
             return {
                 "statistic": statistic,
                 "df": df,
@@ -82,7 +85,7 @@ class PHD(MomentMethod):
     def _centred_response(self) -> np.ndarray:
         data = self.data_
         y = data.y - data.y[0]  # First, so that a large offset costs the mean no digits.
-        return y - self._sample.weighted(y).sum() / self._sample.size
+        return y - np.add.reduce(self._sample.weighted(y)) / self._sample.size
 
     def _facts(self) -> dict[str, Any]:
         return {"target": self.target}
@@ -93,7 +96,7 @@ class PHD(MomentMethod):
     def _sort_key(self) -> np.ndarray:
         return self.data_.y
 
-    def _refit(self, rows: np.ndarray) -> Refit:
+    def _shuffled_statistic(self, rows: np.ndarray) -> ShuffledStatistic:
         return Hessians(self._target[rows], self.data_.p if self.target == "residuals" else 0)
 
     def _make_term_test(self) -> TermTest:
@@ -112,9 +115,9 @@ class PHD(MomentMethod):
             return V.T @ hessian_moment(sample, project(sample.X, sample.mean, V.T[[j]])[:, 0]) @ V
 
         def influence(rows: slice, z: np.ndarray, j: int) -> np.ndarray:
-            t = target[rows, None]
+            t = target[rows]
             if self.target == "residuals":  # The row also moves the line that they come from.
-                return t * (z[:, j, None] * z - z @ third_moments(j))
-            return z[:, j, None] * (t * z - slopes) - slopes[j] * z
+                return t * (z[j] * z - third_moments(j) @ z)
+            return z[j] * (t * z - slopes[:, None]) - slopes[j] * z
 
         return influence

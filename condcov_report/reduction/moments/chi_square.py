@@ -4,7 +4,8 @@ The weights are the eigenvalues of some covariance W. Bentler and Xie (2000) mat
 and variance with a scaled χ², which takes only tr W and tr W².
 """
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,8 @@ from scipy.special import chdtrc
 
 from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import sort_values
-from .sample import Sample
+from ...threads import lazy
+from .sample import SampleMoments
 
 _EXACT_WORK = 1e9  # Multiplications that W itself may cost.
 _PAIRED_ROWS = 512
@@ -23,42 +25,68 @@ _FIXED = 1e-10  # A statistic whose mean is below this cannot vary.
 
 def mixture_p_value(statistic: ArrayLike, trace: ArrayLike, trace_square: ArrayLike) -> np.ndarray:
     """P(Σ wᵢχ²ᵢ > statistic) from Σ wᵢ and Σ wᵢ². A statistic that cannot vary gets 1."""
-    varies = (np.asarray(trace) > _FIXED) & (np.asarray(trace_square) > 0)
-    trace, trace_square = np.where(varies, trace, 1.0), np.where(varies, trace_square, 1.0)
-    scale = trace_square / trace
-    return np.where(varies, chdtrc(trace / scale, np.maximum(statistic, 0) / scale), 1.0)
+    varies = np.greater(trace, _FIXED) & np.greater(trace_square, 0.0)
+    # Where it cannot, the statistic is set to 0, which any χ² exceeds.
+    rate = np.divide(trace, trace_square, out=np.zeros(varies.shape), where=varies)
+    return chdtrc(np.where(varies, rate * trace, 1.0), np.maximum(statistic, 0.0) * rate)
 
 
 def slice_variance_p_values(
     statistic: np.ndarray,
-    r: np.ndarray,
+    directions: Sequence[int],
     sizes: np.ndarray,
     trace: np.ndarray,
     trace_square: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """P-values for SAVE's statistics, each on r directions, from their `FourthMoments`' traces.
+    """P-values for SAVE's statistics on so many directions, from their `FourthMoments`' traces.
 
     "normal" and "general" are the limits of Shao, Cook and Weisberg (2007). `p_value` corrects the
     general one for the slices' sizes. Uncorrected, it is too large for normal predictors and far
     too small for a factor, whose square hardly varies.
     """
     count, inverse = len(sizes), 1 / sizes
-    first, second = float(inverse.sum()) / count, float(inverse @ inverse) / count
-    half, pairs = (count - 1) / 2, r * (r + 1)
-    limit, limit_square = half * trace, half / 2 * trace_square
-    mean = half * ((1 - 2 * first + second) * trace + (first - second) * pairs + first * r)
-    from_means = r * (r + 2) * (r + 3) * (count * second)
-    scaled = limit_square * (mean / np.maximum(limit, _FIXED)) ** 2 * (limit > _FIXED)
-    corrected, general = mixture_p_value(
-        statistic, np.array([mean, limit]), np.array([np.maximum(scaled, from_means), limit_square])
-    )
-    normal = chdtrc(half * pairs, statistic)
-    return {"p_value": corrected, "p_value_general": general, "p_value_normal": normal}
+    first, second = float(np.add.reduce(inverse)) / count, float(inverse.dot(inverse)) / count
+    half = (count - 1) / 2
+
+    def moments(r: int, trace: float, trace_square: float) -> tuple[float, ...]:
+        """Σ w of the corrected, the general and the normal limit, and then their Σ w²."""
+        entries, limit, limit_square = r * (r + 1), half * trace, half / 2 * trace_square
+        mean = half * ((1 - 2 * first + second) * trace + (first - second) * entries + first * r)
+        scaled = limit_square * (mean / limit) ** 2 if limit > _FIXED else 0.0
+        from_means = r * (r + 2) * (r + 3) * count * second
+        return mean, limit, half * entries, max(scaled, from_means), limit_square, half * entries
+
+    found = np.array([*map(moments, directions, trace.tolist(), trace_square.tolist())]).T
+    p_values = mixture_p_value(statistic, found[:3], found[3:])
+    return {"p_value": p_values[0], "p_value_general": p_values[1], "p_value_normal": p_values[2]}
 
 
 def corner_sums(matrix: np.ndarray) -> np.ndarray:
     """The sum of a square matrix's entries from each row and column on."""
-    return matrix[::-1, ::-1].cumsum(axis=0).cumsum(axis=1).diagonal()[::-1]
+    return np.add.accumulate(np.add.accumulate(matrix[::-1, ::-1]), 1).diagonal()[::-1]
+
+
+def pair_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Row i of `left` times row j of `right`, for each (i, j) of `pairs`: (q(q + 1)/2, columns)."""
+    q, at = len(left), 0
+    products = np.empty((q * (q + 1) // 2, left.shape[1]))
+    for k in range(q):  # By diagonals, so that each product is of two contiguous arrays.
+        np.multiply(left[: q - k], right[k:], products[at : at + q - k])
+        at += q - k
+    return products
+
+
+def pairs(q: int) -> tuple[np.ndarray, np.ndarray]:
+    """The entries (i, j) of a q × q matrix with i ≤ j, one diagonal after another."""
+    offset, j = np.triu_indices(q)
+    return j - offset, j
+
+
+@lru_cache(maxsize=8)
+def _corners(q: int) -> np.ndarray:
+    """How often each of the `pairs` stands in a symmetric matrix from each row and column on."""
+    i, j = pairs(q)
+    return (i >= np.arange(q)[:, None]) * np.where(i == j, 1.0, 2.0)
 
 
 def _explicit_rows(q: int) -> int:
@@ -78,7 +106,7 @@ class FourthMoments:
     sample : the predictors.
     basis : (p, q) directions whose scores have the identity for their covariance.
     target : (n,) the values t; by default 1.
-    means : (q,) the diagonal of the mean of t · (zzᵀ − I), which must be diagonal; by default 0.
+    means : (q,) the diagonal of the mean of t · (zzᵀ − I), which must be diagonal; 0 without t.
 
     W has q⁴/4 entries. Where they would be slow to compute, tr W² comes from the pairs among 512
     rows spread evenly by their distance from the centre. tr W is always exact.
@@ -86,20 +114,21 @@ class FourthMoments:
 
     def __init__(
         self,
-        sample: Sample,
+        sample: SampleMoments,
         basis: np.ndarray,
         target: np.ndarray | None = None,
         means: np.ndarray | None = None,
     ) -> None:
-        self.sample, self.basis = sample, basis
+        self.sample, self.basis, self.target = sample, basis, target
         n, q = len(sample.X), basis.shape[1]
-        self.target = np.ones(n) if target is None else target
         self.means = np.zeros(q) if means is None else means
         self._distance = np.empty(n)
         self._rows = max(n, int(sample.size))
         self._explicit = self._rows <= _explicit_rows(q)
         self._traces = np.empty(0)
-        self._starts = [k * q - k * (k - 1) // 2 for k in range(q + 1)]  # of a triangle's rows
+
+    def _target_at(self, rows: slice | np.ndarray, count: int) -> np.ndarray:
+        return np.ones(count) if self.target is None else self.target[rows]
 
     def _extend_traces(self) -> None:
         """tr W for the next few starts, in one pass: few tests go beyond the first."""
@@ -110,7 +139,7 @@ class FourthMoments:
         def moments(rows: slice) -> np.ndarray:
             squares = sample.centred(rows) @ self.basis
             squares *= squares
-            radii, target = trailing @ squares.T, self.target[rows]
+            radii, target = trailing @ squares.T, self._target_at(rows, len(squares))
             if not first:
                 self._distance[rows] = radii[0] * np.abs(target)
             # ‖zzᵀ − I‖² = (‖z‖² − 1)² + the number of directions − 1.
@@ -121,49 +150,43 @@ class FourthMoments:
 
         self._traces = np.append(self._traces, sample.average(moments) - trailing @ self.means**2)
 
-    def traces(self, start: int) -> tuple[float, float]:
-        """tr W and tr W² for the directions from `start` on."""
+    def traces(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """tr W and tr W² for the directions from each of the increasing `starts` on."""
         if self._explicit:
-            return self._corners[0][start], self._corners[1][start]
-        while start >= len(self._traces):
+            covariance, counts = self._covariance, _corners(len(self.means)).take(starts, 0)
+            squares = np.vecdot(counts.dot(covariance * covariance), counts)
+            return counts.dot(covariance.diagonal()), squares
+        while starts[-1] >= len(self._traces):
             self._extend_traces()
-        return float(self._traces[start]), self._trace_square_from_pairs(start)
+        return self._traces[starts], np.array([*map(self._trace_square_from_pairs, starts)])
 
-    @cached_property
-    def _corners(self) -> tuple[list[float], list[float]]:
-        """The trace and the sum of squares of W for the directions from each one on."""
-        covariance, starts = self._covariance(), self._starts[:-1]
-        blocks = np.add.reduceat(np.add.reduceat(covariance * covariance, starts), starts, axis=1)
-        return covariance.diagonal()[::-1].cumsum()[::-1][starts].tolist(), corner_sums(
-            blocks
-        ).tolist()
-
+    @lazy
     def _covariance(self) -> np.ndarray:
-        q, sample, starts = len(self.means), self.sample, self._starts
-        diagonal = np.array(starts[:-1])
+        """Of the entries of t · (zzᵀ − I), in the order of `pairs`."""
+        q, sample = len(self.means), self.sample
 
         def moments(rows: slice) -> np.ndarray:
-            scores = self.basis.T @ sample.centred(rows).T
-            # An entry off the diagonal stands on both sides of it, which a factor of √2 allows for.
-            target = self.target[rows]
-            scaled = scores * (np.sqrt(2) * target)
-            products = np.empty((starts[-1], len(target)))
-            for k in range(q - 1):
-                np.multiply(scores[k + 1 :], scaled[k], out=products[starts[k] + 1 : starts[k + 1]])
-            products[diagonal] = (scores * scores - 1) * target - self.means[:, None]
-            return sample.gram(products.T, rows)
+            scores = self.basis.T.dot(sample.centred(rows).T)
+            target = 1.0 if self.target is None else self.target[rows]
+            products = pair_products(scores, scores if self.target is None else scores * target)
+            products[:q] -= target
+            return sample.gram(products, rows)
 
         # Half the width makes blocks twice as tall, which still fit the cache.
-        return sample.average(moments, starts[-1] // 2)
+        covariance = sample.average(moments, q * (q + 1) // 4)
+        if self.target is not None:
+            covariance[:q, :q] -= self.means[:, None] * self.means
+        return covariance
 
-    @cached_property
+    @lazy
     def _spread_rows(self) -> np.ndarray:
         order = sort_values(self._distance)[0]
         return evenly_spaced(order, self.sample.weights, min(self._rows, _PAIRED_ROWS))
 
     def _trace_square_from_pairs(self, start: int) -> float:
         rows, means = self._spread_rows, self.means[start:]
-        scores, target = self.sample.centred(rows) @ self.basis[:, start:], self.target[rows]
+        scores = self.sample.centred(rows) @ self.basis[:, start:]
+        target = self._target_at(rows, len(rows))
         squares = scores * scores
         radii = squares.sum(axis=1) - len(means) / 2
         shared = target * ((squares - 1) @ means) - means @ means / 2

@@ -7,13 +7,14 @@ metric of the slopes' own covariance.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from .sample import Sample, average_over_slices
+from .chi_square import pair_products, pairs
+from .sample import SampleMoments, average_over_slices
 from .slicing import Slices
 
 _MOST_STEPS = 2000
@@ -93,9 +94,9 @@ class Discrepancy:
     def sensitivity(self, basis: np.ndarray) -> np.ndarray:
         """The derivative of one fitted direction by the target's entries: shape (p, kp)."""
         others = linalg.null_space(basis.T)
-        jacobian = _jacobian(basis, others, self._profile(basis)[1])
-        weighted = jacobian.T @ self.weight
-        return others @ np.linalg.solve(weighted @ jacobian, weighted)[: others.shape[1]]
+        times = partial(_times_jacobian, basis, others, self._profile(basis)[1])
+        weighted = times(self.weight).T
+        return others @ np.linalg.solve(times(weighted), weighted)[: others.shape[1]]
 
     def _profile(self, basis: np.ndarray) -> tuple[float, np.ndarray]:
         """The least discrepancy in a basis, and the (k, d) coordinates that reach it."""
@@ -116,8 +117,9 @@ class Discrepancy:
         move that holds the coordinates still, which never raises the discrepancy.
         """
         shape, size = (others.shape[1], basis.shape[1]), others.shape[1] * basis.shape[1]
-        jacobian, pull = _jacobian(basis, others, rows), self._pull(self.target - rows @ basis.T)
-        gradient, information = jacobian.T @ pull.ravel(), jacobian.T @ self.weight @ jacobian
+        times = partial(_times_jacobian, basis, others, rows)
+        pull = self._pull(self.target - rows @ basis.T)
+        gradient, information = times(pull.reshape(1, -1))[0], times(times(self.weight).T)
         hessian, cross = information.copy(), np.kron((pull @ others).T, np.eye(shape[1]))
         hessian[:size, size:] -= cross
         for matrix in (hessian, information):
@@ -127,10 +129,17 @@ class Discrepancy:
         yield np.linalg.lstsq(information[:size, :size], gradient[:size])[0].reshape(shape)
 
 
-def _jacobian(basis: np.ndarray, others: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Of the entries of rows · basisᵀ: by moves of the basis along `others`, then by `rows`."""
-    moves = np.einsum("kd,pa->kpad", rows, others).reshape(len(rows) * len(basis), -1)
-    return np.hstack([moves, np.kron(np.eye(len(rows)), basis)])
+def _times_jacobian(
+    basis: np.ndarray, others: np.ndarray, rows: np.ndarray, matrix: np.ndarray
+) -> np.ndarray:
+    """An (m, kp) matrix times the Jacobian of the entries of rows · basisᵀ, which is never formed.
+
+    Its columns are for moves of the basis along `others`, and then for the entries of `rows`.
+    """
+    m, (p, d) = len(matrix), basis.shape
+    matrix = matrix.reshape(m, len(rows), p)
+    moves = ((rows.T @ matrix).reshape(-1, p) @ others).reshape(m, d, -1).mT
+    return np.hstack([moves.reshape(m, -1), (matrix.reshape(-1, p) @ basis).reshape(m, -1)])
 
 
 def _turned(matrix: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -155,20 +164,21 @@ class SliceSlopes:
     size: float
 
     @classmethod
-    def of(cls, sample: Sample, slices: Slices) -> "SliceSlopes":
+    def of(cls, sample: SampleMoments, slices: Slices) -> "SliceSlopes":
         p, count = len(sample.mean), slices.n_slices
-        first, second = np.triu_indices(p + 1)  # of (1, q), so that the lower moments come too
+        first, second = pairs(p + 1)  # of (1, q), so that the lower moments come too
         pair = np.empty((p + 1, p + 1), dtype=int)
         pair[first, second] = pair[second, first] = np.arange(len(first))
 
         def products(rows: slice | np.ndarray) -> np.ndarray:
-            q = sample.whitener.T @ sample.centred(rows).T
-            q = np.vstack([np.ones(q.shape[1]), q])
-            return (q[first] * q[second]).T
+            x = sample.centred(rows).T
+            q = np.ones((p + 1, x.shape[1]))
+            np.matmul(sample.whitener.T, x, out=q[1:])
+            return pair_products(q, q)
 
         def up_to_third(rows: np.ndarray) -> np.ndarray:
             block = products(rows)
-            return sample.weighted(block[:, : p + 1], rows).T @ block
+            return sample.weighted(block[pair[0]].T, rows).T @ block.T
 
         share = slices.sizes(sample.weights) / sample.size
         third = average_over_slices(up_to_third, sample, slices, len(first))[..., pair[1:]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...smoothing.scales import run_edges, sort_values
+from ...smoothing.scales import count_ties, run_edges, sort_values
 
 _REMAINDER = 2  # So few rows at the end join the slice before them.
 
@@ -29,7 +29,7 @@ class Slices(NamedTuple):
     def sizes(self, weights: np.ndarray | None = None) -> np.ndarray:
         """The rows in each slice, or their total weight."""
         if weights is None:
-            return np.subtract(self.edges[1:], self.edges[:-1], dtype=float)
+            return (self.edges[1:] - self.edges[:-1]).astype(float)
         return np.add.reduceat(weights[self.order], self.edges[:-1])
 
 
@@ -54,7 +54,7 @@ def slice_response(
     Several responses are sliced in turn, each within the slices of those before it, into the k-th
     root of `n_slices` rounded up. With `within`, each of its slices is cut on its own.
     """
-    columns = y.reshape(len(y), -1).T
+    columns = [y] if y.ndim == 1 else list(y.T)
     n_slices = min(n_slices, len(y) ** len(columns))  # That already gives each value its own.
     nearest = round(n_slices ** (1 / len(columns)))
     each = nearest + (nearest ** len(columns) < n_slices)
@@ -85,7 +85,7 @@ def _cut(y: np.ndarray, n_slices: int, weights: np.ndarray | None) -> Slices:
     def end_of_tie(at: int) -> int:
         return int(ordered.searchsorted(ordered[at], "right"))
 
-    distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+    distinct = n - count_ties(ordered)
     if distinct <= n_slices:  # Few values get a slice each.
         return Slices(order, run_edges(ordered))
 

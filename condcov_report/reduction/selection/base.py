@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ...base.elimination import Elimination, checked_threshold
 from ...errors import InputError
 from ...threads import lazy, serial_blas
-from ..base import Reduction
-from ..moments.sample import Sample
+from ..base import Reduction, count_rejected
+from ..moments.sample import SampleMoments
 from .hidden import LEVEL, HiddenDirections, look_for_hidden
 from .term_tests import TermTest, eliminate_terms
 
@@ -86,8 +85,8 @@ class TermSelection(Reduction):
         return True
 
     @lazy
-    def _sample(self) -> Sample:
-        return Sample.of_data(self.data_)
+    def _sample(self) -> SampleMoments:
+        return SampleMoments.of_data(self.data_)
 
     def _test_terms(self) -> pd.DataFrame:
         return self._term_test.table(self.data_.terms)
@@ -117,5 +116,5 @@ class TermSelection(Reduction):
         self.data_.check_unchanged()
         # Seen means seen beyond doubt, whatever n_components is. The mean of X is noisiest along a
         # symmetric direction, so a barely significant direction is often a blur of that one.
-        seen = int(np.append(self._test["p_value"] < LEVEL, False).argmin())
+        seen = count_rejected(self._test["p_value"], LEVEL)
         return look_for_hidden(self.data_, self.spectrum_.vectors.T[:seen])

@@ -18,9 +18,9 @@ from scipy.linalg import null_space
 from ...data import ModelData
 from ...data.moments import project
 from ...multi_index.sample import evenly_spaced
-from ...smoothing.scales import rank_scale, sort_values
+from ...smoothing.scales import scaled_ranks, sort_values
 from ..moments.chi_square import FourthMoments, mixture_p_value
-from ..moments.sample import Sample, hessian_moment
+from ..moments.sample import SampleMoments, hessian_moment
 
 LEVEL = 0.001
 LEAST_SHARE = 0.02  # Of a score's variance. With many rows, trifles are significant too.
@@ -74,8 +74,11 @@ class HiddenDirections:
         return (self.data.X[self.rows] - self.data.mean) @ one.direction
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        kinds = {"direction": int, "score": str, "share": float, "p_value": float, "found": bool}
-        tried = [(j + 1, c.score, c.share, c.p_value, c.found) for j, c in enumerate(self.tried)]
+        kinds = {"share": float, "p_value": float, "found": bool}
+        tried = {
+            "direction": np.arange(1, len(self.tried) + 1),
+            "score": pd.array([one.score for one in self.tried], dtype=str),
+        } | {key: np.array([getattr(c, key) for c in self.tried], kinds[key]) for key in kinds}
         raw = np.array([one.direction for one in self.found]).reshape(-1, self.data.p)
         scaled = raw * self.data.sd
         loadings = {
@@ -85,7 +88,7 @@ class HiddenDirections:
             "standardized": (scaled / np.linalg.norm(scaled, axis=1, keepdims=True)).ravel(),
         }
         return {
-            "hidden_directions": pd.DataFrame(tried, columns=list(kinds)).astype(kinds),
+            "hidden_directions": pd.DataFrame(tried),
             "hidden_loadings": pd.DataFrame(loadings),
         }
 
@@ -102,13 +105,13 @@ def look_for_hidden(data: ModelData, known: np.ndarray) -> HiddenDirections:
         key = project(data.X, data.mean, np.sqrt(np.arange(2, data.p + 2))[None] / data.sd)
         order = np.lexsort([key[:, 0], data.y])
     rows = evenly_spaced(order, data.weights, min(int(data.total_weight), MOST_ROWS))
-    scores = response_scores(data.y[rows], data.levels is not None)
+    scores = searched_scores(data.y[rows], data.levels is not None)
     return HiddenDirections(
         data, rows, find_curvatures(data.X[rows], scores, known) if scores else []
     )
 
 
-def response_scores(y: np.ndarray, categorical: bool) -> list[tuple[str, np.ndarray]]:
+def searched_scores(y: np.ndarray, categorical: bool) -> list[tuple[str, np.ndarray]]:
     """The functions of y whose residuals are searched, each with its kind."""
     values, counts = np.unique(y, return_counts=True)
     if len(values) <= 2:
@@ -116,7 +119,7 @@ def response_scores(y: np.ndarray, categorical: bool) -> list[tuple[str, np.ndar
     if categorical:
         largest = values[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
         return [("class", (y == value) * 1.0) for value in largest]
-    rank = rank_scale(y)
+    rank = scaled_ranks(y)
     return [("level", rank), ("spread", (rank - 0.5) ** 2)]
 
 
@@ -153,7 +156,7 @@ def _flexible_basis(Z: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Lines in all predictors, and polynomials in the ranks of the known directions' scores."""
     degree = int(np.clip(len(Z) ** (1 / 3) / 1.4, 3, 10))
     curves = [
-        legvander(2 * rank_scale(np.ascontiguousarray(v)) - 1, degree)[:, 1:] for v in known.T
+        legvander(2 * scaled_ranks(np.ascontiguousarray(v)) - 1, degree)[:, 1:] for v in known.T
     ]
     pairs = [
         a[:, i] * b[:, j]
@@ -177,14 +180,14 @@ def _strongest(
     rest = Z @ others
     reach = np.sqrt(rest.shape[1]) + 1
     rest *= reach / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), reach)
-    sample = Sample.of(rest)
+    sample = SampleMoments.of(rest)
 
     found = []
     for name, target in zip(names, np.ascontiguousarray(residuals.T), strict=True):
         whitener = sample.whitener
         roots, axes = np.linalg.eigh(whitener.T @ hessian_moment(sample, target) @ whitener)
         axes = whitener @ axes
-        trace, square = FourthMoments(sample, axes, target, roots).traces(0)
+        (trace,), (square,) = FourthMoments(sample, axes, target, roots).traces(np.arange(1))
         p_value = mixture_p_value((n - basis.shape[1]) * (roots @ roots), trace, square)
         axis = axes[:, np.abs(roots).argmax()]
         bend = (sample.centred() @ axis) ** 2

@@ -17,7 +17,7 @@ from scipy import linalg
 
 from ...data import ModelData
 from ...engine.variances.cosines import Cosines
-from ...smoothing.scales import rank_scale
+from ...smoothing.scales import rank_cosines, scaled_ranks
 from ...threads import map_tasks
 from .lagging import Order, lag_series
 
@@ -31,12 +31,12 @@ _MOST_BENT = 30  # Columns, the most recent first. More would cost much time, an
 _BEND_WIDTH = 2.0  # Standard deviations, beyond which a bend goes on almost straight.
 
 
-def response_scores(y: np.ndarray, count: int, categorical: bool) -> np.ndarray:
+def forecast_targets(y: np.ndarray, count: int, categorical: bool) -> np.ndarray:
     """Centred functions of y: its groups' indicators, or cos(πju) of its rank u up to `count`."""
     if categorical:
         scores = (y[:, None] == np.unique(y)).astype(float)
     else:
-        scores = chebvander(np.cos(np.pi * rank_scale(y)), count)[:, 1:]
+        scores = rank_cosines(scaled_ranks(y), count)
     return scores - scores.mean(axis=0)
 
 
@@ -91,7 +91,7 @@ def _with_bends(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _losses(X: np.ndarray, y: np.ndarray, widths: Sequence[int], categorical: bool) -> np.ndarray:
     """Each later row's loss under the first so many columns: shape (later rows, widths)."""
     n = len(y)
-    scores = response_scores(y, _SCORES, categorical)
+    scores = forecast_targets(y, _SCORES, categorical)
     if not categorical:
         # So weighted, squared errors sum to nearly the ranked probability score of y's rank.
         scores /= np.arange(1, _SCORES + 1)

@@ -146,8 +146,7 @@ class SparseSIR(Reduction, TakesWeights):
             self._warn(
                 "The elastic net did not converge. Set ridge to 0.1 or more.", ConvergenceWarning
             )
-        sd = data.sd[:, None]
-        vectors = fix_signs(found.directions.T * sd) / sd
+        vectors = fix_signs(found.directions.T, data.sd)
         values = np.clip([fit.explained for fit in fits], 0.0, 1.0)
         statistic, p_value = found.tests.T
         test = {"dimension": np.arange(len(p_value)), "statistic": statistic}

@@ -84,11 +84,11 @@ class ElasticNets:
         self.gram = np.empty((len(subsets), 0, 0))
         self.cross = np.empty((len(subsets), 0))
         self.coefficients = np.empty((len(subsets), len(ridges), 0))
+        self.refitted: np.ndarray = self.coefficients
         self.pull = self._pull(self.coefficients[:, :1])
         self.entry = float(self.pull.max())
-        if Z.shape[1] <= min(
-            self.size // 10, _ALL_AT_ONCE
-        ):  # From here on, no step reads the rows.
+        if Z.shape[1] <= min(self.size // 10, _ALL_AT_ONCE):
+            # From here on, no step reads the rows.
             self._admit(np.arange(len(self.sizes)))
             self.pull[:] = 0.0
 
@@ -116,13 +116,18 @@ class ElasticNets:
 
     def refit(self, selected: np.ndarray) -> np.ndarray:
         """Each net's ridge regression on the columns that it selected, in `selected`'s shape."""
-        refitted = np.zeros(selected.shape)
-        for subset, ridge in np.ndindex(selected.shape[:2]):
-            kept = np.flatnonzero(selected[subset, ridge])
+        # Most steps along the path change few nets' selections, and the others keep their refit.
+        refitted, last = np.zeros(selected.shape), self.refitted[:, : selected.shape[1]]
+        refitted[..., : last.shape[2]] = last
+        ridges = self.ridges + _LEAST_RIDGE * 200 / self.size
+        for subset, net in np.argwhere((selected != (refitted != 0)).any(axis=2)).tolist():
+            (kept,) = selected[subset, net].nonzero()
+            refitted[subset, net] = 0.0
             if kept.size:
                 gram = self.gram[subset].take(kept, 0).take(kept, 1)
-                gram.flat[:: kept.size + 1] += self.ridges[ridge] + _LEAST_RIDGE * 200 / self.size
-                refitted[subset, ridge, kept] = dposv(gram, self.cross[subset, kept])[1]
+                gram.ravel()[:: kept.size + 1] += ridges[net]
+                refitted[subset, net, kept] = dposv(gram, self.cross[subset].take(kept))[1]
+        self.refitted = refitted
         return refitted
 
     def _pull(self, coefficients: np.ndarray) -> np.ndarray:
@@ -180,6 +185,7 @@ def cross_validate(
     nets = ElasticNets(Z, edges, y, training, ridges, n)
     shares = training.sum(axis=1)[1:, None] / n
     tried: list[_Candidate] = []
+    leaders: dict[int, _Candidate] = {}  # Each ridge's best so far.
     for step, value in enumerate(_penalties(_entry(Z, edges, y * training[0] / n), penalty)):
         refitted = nets.refit(nets.solve(value))
         errors = _held_out_errors(nets, refitted, shares)
@@ -189,16 +195,18 @@ def cross_validate(
             # Fits that differ by rounding alone tie, as those of one column do at every ridge.
             score = round(n * np.log(error + 1e-12) + size / 2, 3) if size else np.inf
             tried.append(_Candidate(score, step, net, value, size, 1 - error, nets.columns, b))
+            leaders[net] = min(leaders[net], tried[-1]) if step else tried[-1]
         if penalty is not None:
             continue
         if np.count_nonzero(refitted[0, 0]) >= nets.most:
             break
         # After a dominant predictor the path is flat for long, and weaker ones are still to come.
         # So patience counts only once the penalty lets noise in.
-        noise = np.sqrt((1 - min(tried).explained) * 2 * np.log(2 * len(edges)) / n)
-        if value < _INTO_NOISE * noise and step - min(tried).step >= _PATIENCE:
+        best = min(leaders.values())
+        noise = np.sqrt((1 - best.explained) * 2 * np.log(2 * len(edges)) / n)
+        if value < _INTO_NOISE * noise and step - best.step >= _PATIENCE:
             break
-        hopeful = [now.net for now in tried[-len(errors) :] if _is_hopeful(now, tried)]
+        hopeful = [now.net for now in tried[-len(errors) :] if _is_hopeful(now, leaders[now.net])]
         if not hopeful:
             break
         nets.keep_ridges(hopeful[-1] + 1)
@@ -223,9 +231,8 @@ def _held_out_errors(nets: ElasticNets, refitted: np.ndarray, shares: np.ndarray
     return (1 + (scale**2 * held_square - 2 * scale * held_product).sum(axis=0)).clip(min=0.0)
 
 
-def _is_hopeful(now: _Candidate, tried: list[_Candidate]) -> bool:
+def _is_hopeful(now: _Candidate, best: _Candidate) -> bool:
     """False once a ridge holds many more columns than at its best, and predicts worse for it."""
-    best = min(candidate for candidate in tried if candidate.net == now.net)
     return now.size <= best.size + _SURPLUS or now.explained >= best.explained
 
 

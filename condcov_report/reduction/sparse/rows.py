@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from ...data.moments import column_means, squares
 from ...multi_index.sample import evenly_spaced
-from ...smoothing.scales import run_edges, sort_values
+from ...smoothing.scales import rank_cosines, run_edges, sort_values
 from ...threads import map_tasks
 
 FOLDS = 5
@@ -24,7 +24,7 @@ _MOST_CONDENSED = 100  # With more columns, the cells' Gram matrices cost more t
 Whitening = list[tuple[slice, np.ndarray]]
 
 
-class Rows(NamedTuple):
+class FoldedRows(NamedTuple):
     """Real rows, or a few that have the same moments in every fold and half-sample."""
 
     Z: np.ndarray  # (m, p) predictors with mean 0 and variance 1
@@ -48,13 +48,15 @@ class Shuffler:
         """`count` sets of the functions: shape (count, rows of Z, functions)."""
         n, size = len(self.functions), (count, len(self.Z))
         if self.permutes:
-            return self.functions[np.array([rng.permutation(n) for _ in range(count)])]
-        if self.below is None:
-            return self.functions[(rng.random(size) * n).astype(int)]
-        return self.functions[self.below.searchsorted(rng.random(size) * self.below[-1], "right")]
+            rows = np.array([rng.permutation(n) for _ in range(count)])
+        elif self.below is None:
+            rows = (rng.random(size) * n).astype(int)
+        else:
+            rows = self.below.searchsorted(rng.random(size) * self.below[-1], "right")
+        return self.functions.take(rows, axis=0)
 
 
-def standardise(
+def whiten_terms(
     Z: np.ndarray, edges: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, Whitening]:
     """Centre and scale Z in place, and whiten each term, so that a factor's baseline is moot."""
@@ -85,7 +87,7 @@ def arrange(
     weights: np.ndarray | None,
     categorical: bool,
     rng: np.random.Generator,
-) -> tuple[Rows, Shuffler, np.ndarray]:
+) -> tuple[FoldedRows, Shuffler, np.ndarray]:
     """The rows of a standardised Z, their shuffler, and each basis function's weight in tests."""
     order = _order(Z, y, weights, categorical)
     weights = None if weights is None else weights[order]
@@ -109,13 +111,12 @@ def arrange(
         Z, subsets = Z[order], (_dealt(training, weights, len(y)), _dealt(halves, weights, len(y)))
 
     triangle = np.linalg.qr(functions * np.sqrt(mass)[:, None]).R
-    distinct = np.abs(triangle.diagonal()) > 1e-6 * np.sqrt(
-        size
-    )  # On few values, two may coincide.
+    # On few values, two functions may coincide.
+    distinct = np.abs(triangle.diagonal()) > 1e-6 * np.sqrt(size)
     triangle = np.linalg.qr(triangle[:, distinct]).R
     to_basis = np.eye(len(distinct))[:, distinct] @ np.linalg.inv(triangle)
     return (
-        Rows(Z, functions @ to_basis, mass, *subsets),
+        FoldedRows(Z, functions @ to_basis, mass, *subsets),
         Shuffler(
             shuffled, source, to_basis, None if weights is None else weights.cumsum(), permutes
         ),
@@ -153,13 +154,8 @@ def _response_functions(
         below = np.append(0.0, mass.cumsum())[edges]
         rank = np.repeat((below[:-1] + below[1:]) / (2 * size), np.diff(edges))
         count = min(int(np.clip(round(size ** (1 / 3)), 2, 10)), len(edges) - 2)
-        functions = np.ones((count + 1, len(y)))
-        functions[1] = np.cos(np.pi * rank)
-        twice = 2 * functions[1]
-        for k in range(2, count + 1):  # Chebyshev's recurrence gives cos(kπ · rank).
-            functions[k] = twice * functions[k - 1] - functions[k - 2]
-        functions[1] = ndtri(rank)
-        functions, importance = functions[1:], np.arange(1, count + 1) ** -0.5
+        functions, importance = rank_cosines(rank, count).T, np.arange(1, count + 1) ** -0.5
+        functions[0] = ndtri(rank)
     functions -= (functions @ mass / size)[:, None]
     return np.ascontiguousarray(functions.T), importance
 
@@ -188,7 +184,7 @@ def _condensed(
 
     def root(cell: int) -> tuple[np.ndarray, float]:
         if weights is None:
-            block = np.hstack([Z[order[cell::_CELLS]], functions[cell::_CELLS]])
+            block = np.hstack([Z.take(order[cell::_CELLS], axis=0), functions[cell::_CELLS]])
             size = float(len(block))
         else:
             rows = np.flatnonzero((first <= cell) & (cell <= last) | (cell + _CELLS <= last))
@@ -196,7 +192,8 @@ def _condensed(
             for at in (cell, cell + _CELLS):
                 mass += (np.minimum(high, at + 1) - np.maximum(low, at)).clip(min=0.0)
             size = mass.sum()
-            block = np.hstack([Z[order[rows]], functions[rows]]) * np.sqrt(mass[:, None])
+            block = np.hstack([Z.take(order[rows], axis=0), functions.take(rows, axis=0)])
+            block *= np.sqrt(mass[:, None])
         values, vectors = np.linalg.eigh(block.T @ block / size)
         return (vectors * np.sqrt(values.clip(min=0.0) * len(values))).T, size / len(values)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .path import SparseFit, cross_validate, reselect
-from .rows import FOLDS, HALF_SAMPLES, Rows, Shuffler, arrange, standardise
+from .rows import FOLDS, HALF_SAMPLES, FoldedRows, Shuffler, arrange, whiten_terms
 
 __all__ = ["FOLDS", "HALF_SAMPLES", "PERMUTATIONS", "SparseDirections", "sparse_directions"]
 
@@ -52,7 +52,7 @@ def sparse_directions(
     columns = np.concatenate(terms)
     edges = np.concatenate([[0], np.cumsum([len(term) for term in terms])])
     Z = X.take(columns, axis=1)
-    scales, blocks = standardise(Z, edges, weights)
+    scales, blocks = whiten_terms(Z, edges, weights)
     rows, shuffler, importance = arrange(Z, y, weights, categorical, rng)
     Z, basis, mass = rows.Z, rows.basis, rows.mass
     size = mass.sum()
@@ -103,7 +103,7 @@ def sparse_directions(
 
 
 def _test(
-    rows: Rows, shuffler: Shuffler, combinations: np.ndarray, rng: np.random.Generator
+    rows: FoldedRows, shuffler: Shuffler, combinations: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float, np.ndarray]:
     """Permutation test that no column of Z varies with these combinations of the basis.
 

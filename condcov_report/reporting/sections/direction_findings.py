@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...plotting.directions import MAX_DIRECTIONS, leading_scores
 from ...plotting.trend import trend
-from ...smoothing.scales import rank_scale
+from ...smoothing.scales import scaled_ranks
 from ..document import MINOR, Finding
 from ..wording import capital, count, listing, name, names, p_clause, percent
 from .method_text import method_name, moments, sees_spread
@@ -75,7 +75,7 @@ def _slope(model: "Reduction", score: np.ndarray) -> int:
     data = model.data_
     if data.y.ndim > 1 or (data.levels is not None and len(data.levels) > 2):
         return 0
-    curve = trend(score, rank_scale(data.y)[:, None], data.weights)
+    curve = trend(score, scaled_ranks(data.y)[:, None], data.weights)
     inner = (curve.rank > 0.03) & (curve.rank < 0.97) if curve.smooth else slice(None)
     mean, error = curve.mean[inner, 0], curve.std_error[inner, 0]
     if len(mean) < 2:
