@@ -47,7 +47,7 @@ def drawn_tables(settings: Settings) -> list[Row]:
     cases = settings.cases(["directions"], numeric, 1)
     cases += settings.cases(["varying"], [table for table in numeric if _has_index(table)], 1)
     cases += settings.cases(["classifier"], [t for t in drawn if t.kind == "classes"], 1)
-    return summarise(measure(_run, cases, settings), figures, settings)
+    return summarise(measure(beside_ridge, cases, settings), figures, settings)
 
 
 def draw(half: str, only: tuple[str, ...] = ()) -> Iterator[Table]:
@@ -96,7 +96,7 @@ def _fitted(n: int) -> np.ndarray:
     return np.arange(n) % 3 > 0
 
 
-def _run(case: Case, **options) -> Row:
+def beside_ridge(case: Case, **options) -> Row:
     table = case.table
     X, y, fitted = table.X, table.y, _fitted(table.n)
     labels = [

@@ -1,17 +1,19 @@
 """Forward regression: planted directions, and predictions of real responses and classes."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 import condcov_report as ccr
 
-from ...trials import planted, tables
+from ...trials import drawn, planted, tables
 from ...trials.directions import score_error
 from ...trials.runs import Case, Settings, covers
 from ..compare import Run
 
 _MOST_ROWS = 700  # Larger tables would take the time of many small ones.
+_FEW_ROWS = 200  # Drawn tables stand for those with few rows a column.
 _PLANTED = {
     "one": ["tanh", "softplus", "kink", "wave", "symmetric", "weak", "unequal", "heavy"],
     "two": ["two"],
@@ -33,7 +35,18 @@ def runs(repeats: int) -> list[Run]:
     for kind in "regression", "classes":
         for table in (t for t in tables.load("tune", kind) if t.n <= _MOST_ROWS):
             found += [Run(f"real {kind}", partial(_held_out, table, k)) for k in range(repeats)]
-    return found
+    large = max(Settings().planted_tables(continuous=2), key=lambda table: table.n)
+    for run in range(repeats):
+        found += [Run("large", partial(_planted, Case(v, large, run))) for v in ("tanh", "two")]
+    few_rows = (table for table in drawn.draw("tune") if table.n <= _FEW_ROWS)
+    return found + [
+        Run("drawn", partial(_drawn, table)) for table in islice(few_rows, 40 * repeats)
+    ]
+
+
+def _drawn(table: tables.Table) -> dict[str, float]:
+    variant = "classifier" if table.kind == "classes" else "directions"
+    return {"error": drawn.beside_ridge(Case(variant, table, 0))["loss"]}
 
 
 def _planted(case: Case) -> dict[str, float]:
