@@ -66,7 +66,7 @@ def _default_title(models: Mapping[str, Any], parts: Sequence[Part]) -> str:
             if len(focus := focus_of(lead)) == 1:
                 return f"Does the effect of {focus[0]} on {y} change with {index}?"
             return f"Which effects on {y} change with {index}?"
-        if len(responses) == 1 and getattr(lead, "lags_", 0) and hasattr(lead, "predict"):
+        if len(responses) == 1 and getattr(lead, "lags_", None) and hasattr(lead, "predict"):
             return f"What forecasts {lead.data_.response}?"
         if any(hasattr(model, "predict") for model in models.values()):
             return f"What explains {wording.listing(responses, 3)}?"

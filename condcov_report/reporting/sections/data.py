@@ -68,7 +68,8 @@ def _same_rows(data: Any, other: Any) -> bool:
 
 def baselines(data: Any) -> dict[str, str]:
     """The one level of each factor that has no column."""
-    found, columns = {}, set(data.all_columns)
+    found: dict[str, str] = {}
+    columns = set(data.all_columns)
     for term, levels in getattr(data.design, "levels", {}).items():
         if levels is not None and term in data.terms:
             unlisted = [level for level in levels if f"{term}[{level}]" not in columns]
