@@ -70,7 +70,7 @@ class TermResults(ForwardFit):
         )
 
     @lazy
-    def _coefficients(self) -> term_tests.Coefficients | None:
+    def _coefficients(self) -> term_tests.TermEstimates | None:
         self._check_data()
         return term_tests.coefficients_of(self.solution_.loadings)
 

@@ -13,7 +13,7 @@ from ..data import ModelData
 from ..data.moments import project
 from ..engine.families import Outcome
 from ..errors import InputError
-from ..multi_index.sample import Prepared, Selection, prepare
+from ..multi_index.sample import Prepared, SparseScores, prepare
 from .settings import ForwardSettings
 
 # A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
@@ -60,7 +60,7 @@ def _select(data: ModelData, **options: Any) -> Any:
         return SparseSIR(**options).fit_data(data)
 
 
-def _with_held_out(selector: Any, data: ModelData, dense: Prepared) -> Selection:
+def _with_held_out(selector: Any, data: ModelData, dense: Prepared) -> SparseScores:
     """The selector's scores, and the same from folds that select anew at its penalties."""
     fitted = selector.scores()
     held_out = fitted.copy()  # A series' first rows are never held out.
@@ -75,7 +75,7 @@ def _with_held_out(selector: Any, data: ModelData, dense: Prepared) -> Selection
         scores = project(data.X, data.X[train].mean(axis=0), fold.components_[:, data.kept])
         # A fold's directions may come in another order and with other signs and sizes.
         held_out[test] = scores[test] @ np.linalg.lstsq(scores[train], fitted[train])[0]
-    return Selection(fitted.T, held_out.T)
+    return SparseScores(fitted.T, held_out.T)
 
 
 def _explained(scores: np.ndarray, dense: Prepared) -> float:

@@ -29,7 +29,7 @@ def with_dispersion(fit: IndexFit, variance: Variance, counted: bool) -> IndexFi
     return replace(fit, problem=replace(problem, weights=weights / effect))
 
 
-def inflation(variance: Variance, old: IndexFit, new: IndexFit) -> float:
+def gain_inflation(variance: Variance, old: IndexFit, new: IndexFit) -> float:
     """The factor, from 1 up, by which the likelihood overstates the new fit's gain over the old.
 
     It is the variance of the score along the change, over the model's. The sandwich gives that from

@@ -13,7 +13,7 @@ from .newton import IndexFit, converge, evaluate, step
 from .passes import AllRows, finish
 from .sample import Prepared
 from .scoring import Slopes, targets_of
-from .search import Stage, polish, run
+from .search import Stage, add_directions, polish
 from .shapes import gradient_moments
 from .sparsity import term_prior
 from .uncertainty import cautious_test
@@ -152,14 +152,14 @@ def every_stage(prepared: Prepared, most: int, fixed: bool) -> list[Stage]:
             search = replace(
                 search, problem=problem, response=replace(search.response, scales=[scale])
             )
-        null = run(search, 0, fixed)[0]
+        null = add_directions(search, 0, fixed)[0]
         if search.problem.likelihood.classes is None:
             # A second direction is beyond so few rows, and is made only on request.
             first = scoring.targets[0] if null.scale is None else null.scale(search.response.y)
             targets = targets_of(search.problem, first, most if fixed else 1)
             scoring = replace(scoring, targets=targets)
         return unrefined_stages(scoring, null, most)[0]
-    stages = run(search, most, fixed)
+    stages = add_directions(search, most, fixed)
     best = stages[_most_profitable(stages)].fit
     if prepared.searched is not None or not is_nearly_separated(best):
         return stages

@@ -28,7 +28,7 @@ _AMPLE_ROWS = 6
 _ROWS_A_LEADING, _NEARLY_ALL = 3, 0.99
 
 
-class Selection(NamedTuple):
+class SparseScores(NamedTuple):
     """The scores of the sparse fit that chose the columns: (k, n) each."""
 
     fitted: np.ndarray
@@ -46,7 +46,7 @@ class Prepared(NamedTuple):
     redundant: bool  # A few components hold nearly all the variance, as in a spectrum.
     whole: Components  # before a redundant table's minor components were dropped
     terms: list[np.ndarray]  # each term's columns
-    selection: Selection | None = None
+    selection: SparseScores | None = None
 
     @property
     def testable(self) -> bool:
@@ -129,7 +129,8 @@ def _on_best_scale(
         values = scale(y)
         targets = targets_of(problem, values, 1)
         ridge, cost = best_ridge(problem, targets)
-        cost += problem.n * np.log(np.cov(values, aweights=problem.weights, ddof=0)) + scale.price
+        spread = float(np.cov(values, aweights=problem.weights, ddof=0))
+        cost += problem.n * float(np.log(spread)) + scale.price
         options.append((cost, Scoring(problem, variance, targets, ridge), scale))
     return min(options, key=lambda option: option[0])[1:]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.terms.surface import plane
 from ..engine.variances import Variance
-from .dispersion import inflation, with_dispersion
+from .dispersion import gain_inflation, with_dispersion
 from .folding import unfolding
 from .model import IndexModel, IndexProblem, SurfaceFit
 from .newton import TOLERANCE, IndexFit, converge, evaluate, step
@@ -65,7 +65,7 @@ class DirectionSearch:
     ceiling: float = np.inf
 
 
-def run(search: DirectionSearch, most: int, fixed: bool) -> list[Stage]:
+def add_directions(search: DirectionSearch, most: int, fixed: bool) -> list[Stage]:
     """The stages from no direction on. The last has not paid its price, unless it has `most`.
 
     With `fixed`, every stage up to `most` is kept. They are converged only as far as the choice
@@ -218,7 +218,7 @@ def _judged(search: DirectionSearch, stage: Stage, fit: IndexFit, richness: floa
     """The fit as the next stage, with its gain over `stage` and the price of its direction."""
     old = stage.fit
     # With k times less information, the surfaces would keep about 1/√k of their complexity.
-    overstated = inflation(search.variance, old, fit)
+    overstated = gain_inflation(search.variance, old, fit)
     complexity = max(fit.evidence - fit.loss - (old.evidence - old.loss), 0.0)
     gain = (old.evidence - fit.evidence + complexity) / overstated - complexity / overstated**0.5
     freedom = max(fit.direction_df - old.direction_df, 0.0)

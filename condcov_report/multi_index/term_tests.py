@@ -20,7 +20,7 @@ Terms = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Coefficients:
+class TermEstimates:
     """An (r, columns) estimate whose errors are `moves`ᵀ times errors with these covariances."""
 
     estimate: np.ndarray
@@ -46,7 +46,7 @@ class Coefficients:
         return self.loadings.df_of(slopes).reshape(r, columns).min(axis=0)
 
 
-def coefficients_of(loadings: Loadings) -> Coefficients | None:
+def coefficients_of(loadings: Loadings) -> TermEstimates | None:
     """What the terms are tested by. None where the columns are too many to be told apart."""
     fitted, prepared = loadings.fitted, loadings.fitted.prepared
     components, d = fitted.rows.components, fitted.d
@@ -63,10 +63,10 @@ def coefficients_of(loadings: Loadings) -> Coefficients | None:
     else:
         return _of_directions(loadings)
     axes = components.axes * components.sd
-    return Coefficients(slopes.estimate @ axes, axes, *slopes[1:], fitted.variance)
+    return TermEstimates(slopes.estimate @ axes, axes, *slopes[1:], fitted.variance)
 
 
-def _of_directions(loadings: Loadings) -> Coefficients:
+def _of_directions(loadings: Loadings) -> TermEstimates:
     fitted, errors = loadings.fitted, loadings.errors
     components, d = fitted.rows.components, fitted.d
     # A change within the span alters no fit, as the link takes it up. But the link's own slopes are
@@ -81,10 +81,10 @@ def _of_directions(loadings: Loadings) -> Coefficients:
     moves = np.vstack([loadings.moves, fitted.axes]) * components.sd
     robust, model_based = covariances.reshape(2, d * (q + d), -1)
     estimate = fitted.axes * components.sd
-    return Coefficients(estimate, moves, robust, model_based, fitted.variance, loadings)
+    return TermEstimates(estimate, moves, robust, model_based, fitted.variance, loadings)
 
 
-def term_tests(coefficients: Coefficients | None, terms: Terms) -> pd.DataFrame:
+def term_tests(coefficients: TermEstimates | None, terms: Terms) -> pd.DataFrame:
     """A row for each term. `p_value_normal` takes the model of the noise at its word."""
     names = ["term", "n_columns", "statistic", "df", "p_value", "p_value_normal"]
     if coefficients is None:
@@ -103,7 +103,7 @@ def term_tests(coefficients: Coefficients | None, terms: Terms) -> pd.DataFrame:
 
 
 def eliminate(
-    coefficients: Coefficients | None, terms: Terms, threshold: float, keep: Sequence[str] = ()
+    coefficients: TermEstimates | None, terms: Terms, threshold: float, keep: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Drop the weakest term until each p-value is at most `threshold`: a row for each term.
 

@@ -67,7 +67,7 @@ class ForwardSelection(TermSelection):
         return Loadings(choose(prepared, most_directions(prepared), self.alpha)[0], "simple")
 
     @lazy
-    def _forward(self) -> term_tests.Coefficients | None:
+    def _forward(self) -> term_tests.TermEstimates | None:
         return term_tests.coefficients_of(self._forward_loadings)
 
 
