@@ -13,6 +13,7 @@ from ..data import ModelData
 from ..data.files import read_table
 from ..data.readers.missing import MissingCodeWarning
 from ..errors import DataWarning, InputError
+from ..reduction.selection.forward import ForwardSelection
 from ..registry import PUBLIC, load
 from ..reporting.output import check_outputs, check_targets
 from ..reporting.report import Report
@@ -167,6 +168,9 @@ def _fitted(
                 raise
             failures.append((type(fit.model).__name__, error))
         else:
+            if isinstance(fit.model, ForwardSelection):
+                for forward in (earlier for _, earlier in done if earlier.part == "forward"):
+                    fit.model.reuse_forward_fit(forward.model)
             done.append((name, fit))
     if not done:
         raise failures[0][1]

@@ -7,7 +7,8 @@ import pytest
 import condcov_report as ccr
 from condcov_report.analysis import defaults
 from condcov_report.analysis import plan as planning
-from condcov_report.analysis.spec import Model
+from condcov_report.analysis.runner import build_report
+from condcov_report.analysis.spec import Model, load_analysis
 
 
 def plan(model, frame, seed):
@@ -196,3 +197,17 @@ def test_a_slip_among_measurements_is_still_refused(odd):
     weight = [str(40 + row) for row in range(60 - len(odd))] + odd
     with pytest.raises(ccr.InputError, match="holds numbers, but has the text"):
         plan(of_y(), table().assign(weight=weight), 0)
+
+
+def test_the_default_analysis_fits_the_forward_model_once(tmp_path, monkeypatch):
+    frame = table(120).assign(y=lambda t: t.y + 3 * t.x0)
+    wanted = ccr.KernelSIR().fit_formula("y ~ .", frame).predictor_tests()
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "analysis.toml").write_text(
+        'version = 1\ndiagnostics = false\n[data]\nfile = "data.csv"\n[[model]]\nresponse = "y"\n'
+    )
+    monkeypatch.delattr("condcov_report.reduction.selection.forward.choose")
+    report = build_report(load_analysis(tmp_path / "analysis.toml"))
+    (inverse,) = (one for one in report.results().values() if one["kind"] == "KernelSIR")
+    found = pd.DataFrame(inverse["tables"]["predictor_tests"])
+    np.testing.assert_allclose(found["p_value"], wanted["p_value"], rtol=1e-6)
