@@ -12,7 +12,7 @@ _hidden = ContextVar("hidden", default=False)
 
 
 @contextmanager
-def hidden() -> Iterator[None]:
+def without_bars() -> Iterator[None]:
     """Draw no bar in here: for work that is itself one step of a bar."""
     token = _hidden.set(True)
     try:

@@ -83,5 +83,5 @@ def replicate_each(
 def _run(
     work: Callable[[Item, np.random.Generator], Result], item: Item, rng: np.random.Generator
 ) -> Result:
-    with serial_blas(), progress.hidden():
+    with serial_blas(), progress.without_bars():
         return work(item, rng)

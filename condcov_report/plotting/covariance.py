@@ -127,7 +127,7 @@ def curves(model: Any, *, terms: Sequence[str] | str | None = None) -> list[Pane
         across = scale(y)
 
         def draw(ax: "Axes", k: int) -> None:
-            marks.scatter(ax, across, values[:, k], most=MAX_POINTS, markersize=2, alpha=0.4)
+            marks.points(ax, across, values[:, k], most=MAX_POINTS, markersize=2, alpha=0.4)
             ax.plot(scale(places), heights[:, k], "o-" if len(places) <= 12 else "-", color=BLUE)
             marks.few_ticks(ax.xaxis, 4)
             scale.label(ax.xaxis, 20)

@@ -74,7 +74,7 @@ def loadings(model: "Reduction", *, most: int = MAX_LOADINGS) -> list[Panel]:
 
 def _draw_response(ax: "Axes", model: "Reduction", score: np.ndarray, scale: ResponseScale) -> None:
     y = scale(first_response(model.data_)[0])
-    marks.scatter(ax, score, y)
+    marks.points(ax, score, y)
     limits = ax.get_ylim()
     curve = trend(score, y[:, None], model.data_.weights)
     mean, margin = curve.mean[:, 0], 1.96 * curve.std_error[:, 0]
@@ -90,7 +90,7 @@ def _draw_groups(ax: "Axes", model: "Reduction", score: np.ndarray) -> None:
     codes = largest_groups(data, MAX_GROUPS)
     shown = np.isin(data.y, codes)
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, shown.sum())
-    marks.scatter(ax, score[shown], codes.searchsorted(data.y[shown]) + jitter)
+    marks.points(ax, score[shown], codes.searchsorted(data.y[shown]) + jitter)
     quartiles = np.array([np.quantile(score[data.y == code], [0.5, 0.25, 0.75]) for code in codes])
     marks.intervals(ax, *quartiles.T, emphasis=False)
     marks.name_rows(ax, [data.levels[code] for code in codes], 16)
@@ -145,7 +145,7 @@ def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:
         labels = []
         for (label, rows), colour, marker in zip(groups.items(), colours, _MARKERS, strict=False):
             if (rows & drawn).any():
-                marks.scatter(ax, *scores[rows & drawn].T, color=colour, marker=marker, alpha=0.7)
+                marks.points(ax, *scores[rows & drawn].T, color=colour, marker=marker, alpha=0.7)
                 labels.append(label)
         ax.set(xlabel="Direction 1 (SD)", ylabel="Direction 2 (SD)")
         marks.legend_above(ax, ax.lines, labels, markerscale=1.8)

@@ -64,7 +64,7 @@ def _draw_mean(ax: "Axes", response: Response, curve: pd.DataFrame, score: np.nd
     if response.family == "gaussian":
         alone = not several and not response.has_offset
         heights = y if alone else along + response.model.residuals_
-        marks.scatter(ax, score[within], heights[within])
+        marks.points(ax, score[within], heights[within])
         ax.set_ylabel(short(response.name) + ("" if alone else ", adjusted"))
     else:
         # Single outcomes and small counts show nothing, so rows are pooled.

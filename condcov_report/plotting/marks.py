@@ -59,7 +59,7 @@ def thin(n: int, most: int = MAX_POINTS) -> NDArray[np.intp]:
     return np.sort(np.random.default_rng(0).choice(n, most, replace=False))
 
 
-def scatter(
+def points(
     ax: "Axes",
     x: ArrayLike,
     y: ArrayLike,

@@ -30,7 +30,7 @@ def against_fitted(fitted: np.ndarray, residuals: np.ndarray, xlabel: str, ylabe
 
     def draw(ax: "Axes") -> None:
         marks.zero_line(ax)
-        marks.scatter(ax, fitted, residuals)
+        marks.points(ax, fitted, residuals)
         curve = trend(fitted, residuals[:, None])
         ax.plot(curve.at, curve.mean[:, 0], color=BLUE)
         ax.set(xlabel=xlabel, ylabel=ylabel)
@@ -77,7 +77,7 @@ def _draw_cells(
         ax.text(corner[0], corner[1] + 0.54, label, fontsize=7.5, parse_math=False)
     ax.plot(*np.vstack(zeros).T, color=GREY, linewidth=0.5, zorder=1.5)
     cloud = np.vstack(points)
-    marks.scatter(ax, *cloud.T, most=len(cloud), markersize=1.8, alpha=0.4)
+    marks.points(ax, *cloud.T, most=len(cloud), markersize=1.8, alpha=0.4)
     ax.plot(*np.vstack(curves).T, color=BLUE, linewidth=1.2)
     rows = ceil(len(columns) / count)
     ax.set_xlim(-_GAP, count * (1 + 2 * _GAP) - _GAP)

@@ -64,7 +64,7 @@ def _draw_response(ax: "Axes", search: "HiddenDirections", one: "Curvature", lab
         codes = np.sort(np.argsort(-np.bincount(y.astype(int)), kind="stable")[:12])
         shown = np.isin(y, codes)
         jitter = np.random.default_rng(0).uniform(-0.28, 0.28, shown.sum())
-        marks.scatter(ax, x[shown], codes.searchsorted(y[shown]) + jitter)
+        marks.points(ax, x[shown], codes.searchsorted(y[shown]) + jitter)
         marks.name_rows(ax, [data.levels[code] for code in codes], 16)
         ax.set_ylabel(marks.shorten(data.response, 30))
     ax.set_xlabel(label)
@@ -77,7 +77,7 @@ def _draw_residuals(ax: "Axes", search: "HiddenDirections", one: "Curvature", la
 
 
 def _cloud(ax: "Axes", x: np.ndarray, y: np.ndarray) -> None:
-    marks.scatter(ax, x, y)
+    marks.points(ax, x, y)
     limits, curve = ax.get_ylim(), trend(x, y[:, None])
     mean, margin = curve.mean[:, 0], 1.96 * curve.std_error[:, 0]
     marks.band(ax, curve.at, mean - margin, mean + margin)

@@ -101,7 +101,7 @@ def influence(model: "Model") -> list[Panel]:
     top = model.influence(3).query("influential")
 
     def draw(ax: "Axes") -> None:
-        marks.scatter(ax, model.index_, distances, color=GREY)
+        marks.points(ax, model.index_, distances, color=GREY)
         ax.plot(top["index"], top["cooks_distance"], "o", color=VERMILION, markersize=3.5)
         for row, x, y in top[["row", "index", "cooks_distance"]].itertuples(index=False):
             ax.annotate(str(row), (x, y), (4, 2), textcoords="offset points", color=VERMILION)

@@ -14,7 +14,7 @@ from ..data import ModelData
 from ..data.moments import project
 from ..errors import InputError
 from ..threads import lazy
-from .directions import TIED, Spectrum
+from .directions import TIED, Eigenpairs
 
 
 class Reduction(DirectionEstimator):
@@ -93,7 +93,11 @@ class Reduction(DirectionEstimator):
         self._require_size(data, rows)
 
     def _set_directions(
-        self, spectrum: Spectrum, test: dict[str, np.ndarray], most: int, chosen: int | None = None
+        self,
+        spectrum: Eigenpairs,
+        test: dict[str, np.ndarray],
+        most: int,
+        chosen: int | None = None,
     ) -> None:
         """Keep `n_components` of at most `most` directions.
 

@@ -13,7 +13,7 @@ TIED = 1e-12  # A gap between two eigenvalues of this share of their size is rou
 _NO_LOADINGS = np.empty((2, 0, 0))
 
 
-class Spectrum(NamedTuple):
+class Eigenpairs(NamedTuple):
     values: np.ndarray  # (k,) eigenvalues, the leading one first
     vectors: np.ndarray  # (p, k) eigenvectors V, with Vᵀ Cov(X) V = I
     sd: np.ndarray  # (p,) the predictors' standard deviations
@@ -26,7 +26,9 @@ class Spectrum(NamedTuple):
         return loadings
 
 
-def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool = False) -> Spectrum:
+def solve_directions(
+    matrix: np.ndarray, covariance: np.ndarray, by_size: bool = False
+) -> Eigenpairs:
     """All directions, by falling eigenvalue, or with `by_size` by falling absolute value."""
     sd = np.sqrt(covariance.diagonal())
     # LAPACK itself, as scipy's checks would take a tenth of a small fit. It goes through a Cholesky
@@ -38,7 +40,7 @@ def solve_directions(matrix: np.ndarray, covariance: np.ndarray, by_size: bool =
             "Transform them, or leave some out."
         )
     order: Any = (-np.abs(values)).argsort(kind="stable") if by_size else slice(None, None, -1)
-    return Spectrum(values[order], fix_signs(vectors[:, order], sd), sd)
+    return Eigenpairs(values[order], fix_signs(vectors[:, order], sd), sd)
 
 
 def fix_signs(vectors: np.ndarray, sd: np.ndarray) -> np.ndarray:
@@ -66,7 +68,7 @@ def _orient(directions: np.ndarray, sd: np.ndarray, loadings: np.ndarray) -> Non
 
 
 def loading_influence(
-    spectrum: Spectrum, j: int, x: np.ndarray, z: np.ndarray, on_matrix: np.ndarray
+    spectrum: Eigenpairs, j: int, x: np.ndarray, z: np.ndarray, on_matrix: np.ndarray
 ) -> np.ndarray:
     """Some rows' influence on direction j's raw and standardised loadings: (2, p, rows).
 

@@ -12,7 +12,7 @@ from ..covariance.kernel_fit import MIN_ROWS, KernelFit, dense
 from ..data import ModelData
 from ..threads import lazy
 from .base import chi_squared_test, tail_sums
-from .directions import Spectrum, inverse_mean_influence, loading_influence, solve_directions
+from .directions import Eigenpairs, inverse_mean_influence, loading_influence, solve_directions
 from .selection.dependent import allow_for_dependence
 from .selection.forward import ForwardSelection
 from .selection.hidden import HiddenDirections
@@ -61,7 +61,7 @@ class KernelSIR(ForwardSelection, KernelFit):
             spectrum = solve_directions(matrix, data.covariance)
         self._set_directions(spectrum, test, most)
 
-    def _test_dimension(self, spectrum: Spectrum, most: int) -> dict[str, np.ndarray]:
+    def _test_dimension(self, spectrum: Eigenpairs, most: int) -> dict[str, np.ndarray]:
         data, variance = self.data_, self.variance_
         if variance.simple:
             return dimension_test(spectrum.values, variance.size, self.df_, most)

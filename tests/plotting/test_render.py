@@ -58,7 +58,7 @@ def test_long_labels_stay_inside_the_picture():
 
 
 def test_a_picture_does_not_depend_on_the_users_settings_and_leaves_them_alone():
-    panel = Panel(lambda ax: marks.scatter(ax, [1, 2, 3], [3, 1, 2]))
+    panel = Panel(lambda ax: marks.points(ax, [1, 2, 3], [3, 1, 2]))
     usual = render([panel])
     with matplotlib.rc_context({"axes.facecolor": "black", "font.size": 20}):
         assert render([panel]) == usual
@@ -68,7 +68,7 @@ def test_a_picture_does_not_depend_on_the_users_settings_and_leaves_them_alone()
 def test_a_scatter_is_bounded_but_keeps_the_extremes():
     x, y = np.random.default_rng(0).normal(size=(2, 50_000))
     ax = Figure().add_subplot()
-    marks.scatter(ax, x, y)
+    marks.points(ax, x, y)
     shown = ax.lines[0].get_ydata()
     assert len(shown) <= marks.MAX_POINTS + 4
     assert (shown.min(), shown.max()) == (y.min(), y.max())

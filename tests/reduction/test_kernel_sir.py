@@ -87,7 +87,7 @@ def test_the_summary_escapes_names():
 def test_directions_that_the_classes_determine_exactly_are_named():
     rng, classes = np.random.default_rng(0), np.arange(60) % 4
     X = np.column_stack([rng.normal(size=(4, 2))[classes], rng.normal(size=60)])
-    with pytest.warns(ccr.DataWarning, match="eigenvalues are equal of the response"):
+    with pytest.warns(ccr.DataWarning, match="the response determines several"):
         ccr.KernelSIR().fit(X, classes)
 
 

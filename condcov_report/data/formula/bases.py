@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from .vectors import Vector, constants, number, numbers, scalar, single
+from .vectors import Vector, constants, numbers, numeric, scalar, single
 
 MAX_BASIS = 50
 _MAX_POLYNOMIAL_TERMS = 10_000  # Of all degrees in several variables, before the high ones go.
@@ -64,7 +64,7 @@ def _scale(
 ) -> Vector:
     values = numbers(x)
     if all(part and part.kind == "logical" and not part.data.any() for part in (center, scale)):
-        return x if x.kind == "logical" else number(values)
+        return x if x.kind == "logical" else numeric(values)
 
     def learn(given: Vector | None, name: str, statistic: Callable, neutral: float) -> np.ndarray:
         if name in state:
@@ -87,7 +87,7 @@ def _scale(
     if not state and np.isinf(values).any():
         raise ValueError("it is given infinite values")
     values = values - learn(center, "center", mean, 0.0)
-    return number(values / learn(scale, "scale", spread, 1.0))
+    return numeric(values / learn(scale, "scale", spread, 1.0))
 
 
 def _poly(
@@ -106,7 +106,7 @@ def _poly(
         else:
             powers.append(orthogonal_polynomials(state.setdefault(at, {}), values, highest))
     if not more:
-        return number(powers[0])
+        return numeric(powers[0])
     if (highest + 1) ** len(powers) > _MAX_POLYNOMIAL_TERMS:
         raise ValueError("it has too many columns. Lower the degree")
     columns = [
@@ -114,7 +114,7 @@ def _poly(
         for degrees in product(range(highest + 1), repeat=len(powers))
         if 0 < sum(degrees) <= highest
     ]
-    return number(np.array(columns).T)
+    return numeric(np.array(columns).T)
 
 
 def _knots(
@@ -166,7 +166,7 @@ def _bs(
     if not state:
         count = _count(df, "df", 1) - order - whole
         state["knots"] = _knots(values, order, count, knots, Boundary_knots)
-    return number(_splines(state["knots"], order, whole)(values))
+    return numeric(_splines(state["knots"], order, whole)(values))
 
 
 def _ns(
@@ -191,7 +191,7 @@ def _ns(
     basis = natural(inside)
     beyond = np.flatnonzero(values != inside)
     basis[beyond] += (values - inside)[beyond, None] * natural(inside[beyond], 1)
-    return number(basis)
+    return numeric(basis)
 
 
 FUNCTIONS: dict[str, Callable[..., Vector]] = {"bs": _bs, "ns": _ns, "poly": _poly, "scale": _scale}

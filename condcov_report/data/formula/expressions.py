@@ -13,7 +13,7 @@ from .arguments import call
 from .functions import FUNCTIONS, SUMMARIES
 from .operators import INFIX, PREFIX
 from .syntax import Node
-from .vectors import Vector, logical, number
+from .vectors import Vector, logical, numeric
 
 _WHOLE = (0, 0)  # Where a bare column keeps what it learns. A node's place is its span of text.
 _KEEP_LEVELS = ("(", "I", "C", "as.factor")
@@ -22,12 +22,12 @@ _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), logical(True)),
     **dict.fromkeys(("FALSE", "False", "F"), logical(False)),
     "NA": logical(False, missing=True),
-    "NA_real_": number(np.nan),
-    "NA_integer_": number(np.nan),
+    "NA_real_": numeric(np.nan),
+    "NA_integer_": numeric(np.nan),
     "NA_character_": Vector("text", np.array([np.nan])),
-    "NaN": replace(number(np.nan), undefined=True),
-    "Inf": number(np.inf),
-    "pi": number(np.pi),
+    "NaN": replace(numeric(np.nan), undefined=True),
+    "Inf": numeric(np.inf),
+    "pi": numeric(np.pi),
 }
 
 
@@ -116,7 +116,7 @@ class Expression:
 
     def _compute(self, node: Node, frame: pd.DataFrame) -> Vector:
         if node.kind == "number":
-            return number(float(node.value))
+            return numeric(float(node.value))
         if node.kind == "text":
             return Vector("text", np.zeros(1), (label(node.value),))
         if not node.arguments and node.kind != "call" and node.value not in self.columns:

@@ -15,8 +15,8 @@ from .vectors import (
     as_text,
     constants,
     labelled,
-    number,
     numbers,
+    numeric,
     scalar,
     single,
 )
@@ -78,7 +78,7 @@ def _factor(
 def _ordered(
     state: dict, x: Vector, levels: Vector | None = None, labels: Vector | None = None
 ) -> Vector:
-    return _factor(state, x, levels, labels, ordered=number(1))
+    return _factor(state, x, levels, labels, ordered=numeric(1))
 
 
 def _relevel(state: dict, x: Vector, ref: Vector) -> Vector:
@@ -185,7 +185,7 @@ def _cut(
     digits = max(int(scalar(dig_lab, "dig.lab", 3)), 1)
     factor = labelled("factor", codes, _interval_labels(ends, digits, upper, closed))
     if labels is not None and labels.kind == "logical" and not scalar(labels, "labels"):
-        return number(factor.data + 1)
+        return numeric(factor.data + 1)
     if labels is not None:
         factor = _relabelled(factor, _labels(labels, "labels"))
     return replace(factor, ordered=bool(scalar(ordered_result, "ordered_result", False)))

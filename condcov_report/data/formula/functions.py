@@ -24,8 +24,8 @@ from .vectors import (
     constants,
     days,
     logical,
-    number,
     numbers,
+    numeric,
     scalar,
     single,
     truths,
@@ -69,7 +69,7 @@ def _signif(x: Vector, digits: Vector | None = None) -> Vector:
         up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
         return np.where(np.isinf(up * down), x, np.rint(x * up / down) / up * down)
 
-    return elementwise(signif, x, digits or number(6))
+    return elementwise(signif, x, digits or numeric(6))
 
 
 def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Callable[..., Vector]:
@@ -132,7 +132,7 @@ def _cbind(*parts: Vector, **named: Vector) -> Vector:
     arrays = [numbers(part) for part in columns]
     rows = aligned(columns, [np.empty(len(array)) for array in arrays])
     (n,) = np.broadcast_shapes(*(row.shape for row in rows))
-    return number(np.column_stack([np.broadcast_to(a, (n, *a.shape[1:])) for a in arrays]))
+    return numeric(np.column_stack([np.broadcast_to(a, (n, *a.shape[1:])) for a in arrays]))
 
 
 def _seq(
@@ -142,13 +142,13 @@ def _seq(
     if length_out is None:
         step = scalar(by, "by", 1 if start <= stop else -1)
         values = sequence(start, stop, step).data
-        return number(
+        return numeric(
             values if by is None else (np.minimum if step > 0 else np.maximum)(values, stop)
         )
     if by is not None:
         raise ValueError("give by or length.out, not both")
     count = len(sequence(1, np.ceil(scalar(length_out, "length.out")), 1).data)
-    return number(np.linspace(start, stop, count))
+    return numeric(np.linspace(start, stop, count))
 
 
 def _as_numeric(x: Vector) -> Vector:
@@ -157,14 +157,14 @@ def _as_numeric(x: Vector) -> Vector:
         raise ValueError("it holds hexadecimal numbers")
     if x.unseen:
         raise ValueError(f"the fit did not have the level {x.levels[-1]!r}")
-    return number(
+    return numeric(
         x.lookup(numerals(x.levels)) if x.kind == "text" else x.data + (x.kind == "factor")
     )
 
 
 def _as_integer(x: Vector) -> Vector:
     whole = np.trunc(_as_numeric(x).data)
-    return number(np.where(np.abs(whole) > _MAX_INTEGER, np.nan, whole))
+    return numeric(np.where(np.abs(whole) > _MAX_INTEGER, np.nan, whole))
 
 
 def _as_logical(x: Vector) -> Vector:
@@ -196,7 +196,7 @@ def _observed(x: Vector, na_rm: Vector | None) -> np.ndarray:
 
 def _summary(statistic: Callable[[np.ndarray], float], dated: bool = True) -> Callable[..., Vector]:
     def summary(x: Vector, *, na_rm: Vector | None = None) -> Vector:
-        result = number(statistic(_observed(x, na_rm)))
+        result = numeric(statistic(_observed(x, na_rm)))
         return replace(result, kind="date") if dated and x.kind == "date" else result
 
     return summary
@@ -215,7 +215,7 @@ def _variance(values: np.ndarray) -> float:
 
 def _quantile(x: Vector, probs: Vector | None = None, na_rm: Vector | None = None) -> Vector:
     shares = np.linspace(0, 1, 5) if probs is None else constants(probs, "probs")
-    return number(bases.quantiles(_observed(x, na_rm), shares))
+    return numeric(bases.quantiles(_observed(x, na_rm), shares))
 
 
 def _of_x(function: Callable[[np.ndarray], np.ndarray]) -> Callable[[Vector], Vector]:

@@ -16,8 +16,8 @@ from .vectors import (
     common_text,
     days,
     logical,
-    number,
     numbers,
+    numeric,
     scalar,
     single,
     truths,
@@ -42,7 +42,7 @@ def sequence(start: float, stop: float, step: float) -> Vector:
     steps = np.float64(stop - start) / step if stop != start else 0
     if not 0 <= steps < _MAX_SEQUENCE:
         raise ValueError(f"a sequence must have from 1 to {_MAX_SEQUENCE} values")
-    return number(start + step * np.arange(int(steps + _FUZZ) + 1))
+    return numeric(start + step * np.arange(int(steps + _FUZZ) + 1))
 
 
 def _colon(start: Vector, stop: Vector) -> Vector:

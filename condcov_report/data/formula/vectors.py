@@ -74,7 +74,7 @@ class Vector:
         return pd.Categorical.from_codes(used.codes, pd.Index(used.levels, dtype=object))
 
 
-def number(data: float | Sequence[float] | np.ndarray) -> Vector:
+def numeric(data: float | Sequence[float] | np.ndarray) -> Vector:
     return Vector("number", np.atleast_1d(np.asarray(data, dtype=np.float64)))
 
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...base import Number, check_option, declares_options
 from ...data import ModelData
 from ...errors import InputError
-from ..directions import Spectrum, fix_signs, solve_directions, unit_loading_influence
+from ..directions import Eigenpairs, fix_signs, solve_directions, unit_loading_influence
 from ..moments.discrepancy import Discrepancy, Minimum, SliceSlopes
 from ..moments.sample import SampleMoments, slice_means
 from ..selection.term_tests import Innovations, Terms, TermTest
@@ -123,7 +123,7 @@ class IRE(Sliced):
             self._warn(f"The search for {d} directions did not converge.", ConvergenceWarning)
         return self._minima.setdefault(d, (found, problem))
 
-    def _ordered(self, d: int, sd: np.ndarray) -> Spectrum:
+    def _ordered(self, d: int, sd: np.ndarray) -> Eigenpairs:
         found, problem = self._minimum(d)
         whitener = self._sample.whitener
         between = whitener.T @ self._between @ whitener
@@ -131,7 +131,7 @@ class IRE(Sliced):
         others = others @ np.linalg.eigh(others.T @ between @ others)[1][:, ::-1]
         basis = np.hstack([problem.ordered(found.basis), others]) if d else others
         vectors = fix_signs(whitener @ basis, sd)
-        return Spectrum(np.einsum("ij,ij->j", basis, between @ basis), vectors, sd)
+        return Eigenpairs(np.einsum("ij,ij->j", basis, between @ basis), vectors, sd)
 
     @property
     def _most(self) -> int:

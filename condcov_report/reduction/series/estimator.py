@@ -11,7 +11,7 @@ from ...base.estimator import at_rows
 from ...base.sampling import check_column
 from ...data import ModelData
 from ...errors import InputError
-from ..directions import Spectrum
+from ..directions import Eigenpairs
 from ..kernel_sir import KernelSIR, dimension_test
 from .design import Lags
 from .lagging import LaggedData
@@ -136,7 +136,7 @@ class TimeSeriesSIR(KernelSIR):
         self.lags_, self.season_ = self.data_.order
         super()._fit(self.data_)
 
-    def _test_dimension(self, spectrum: Spectrum, most: int) -> dict[str, np.ndarray]:
+    def _test_dimension(self, spectrum: Eigenpairs, most: int) -> dict[str, np.ndarray]:
         """With no direction the response is independent of its own past, if that is a column.
 
         The first test is then that of independent rows: estimating a dependence would cost power.

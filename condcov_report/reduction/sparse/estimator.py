@@ -13,7 +13,7 @@ from ...data import ModelData
 from ...errors import InputError
 from ...replicate import generator
 from ..base import Reduction
-from ..directions import Spectrum, fix_signs
+from ..directions import Eigenpairs, fix_signs
 from .scoring import FOLDS, PERMUTATIONS, sparse_directions
 
 _LISTED_FREQUENCY = 0.2  # A term that was passed over is listed if half-samples chose it so often.
@@ -151,7 +151,7 @@ class SparseSIR(Reduction, TakesWeights):
         statistic, p_value = found.tests.T
         test = {"dimension": np.arange(len(p_value)), "statistic": statistic}
         test |= {"df": np.full(len(p_value), np.nan), "p_value": p_value}
-        self._set_directions(Spectrum(values, vectors, data.sd), test, d, chosen=d)
+        self._set_directions(Eigenpairs(values, vectors, data.sd), test, d, chosen=d)
         self._fits = fits
         self.support_ = self.components_.any(axis=0)
         self.selection_frequency_ = data.widen(found.frequency)

@@ -186,7 +186,8 @@ def cross_validate(
     shares = training.sum(axis=1)[1:, None] / n
     tried: list[_Candidate] = []
     leaders: dict[int, _Candidate] = {}  # Each ridge's best so far.
-    for step, value in enumerate(_penalties(_entry(Z, edges, y * training[0] / n), penalty)):
+    entry = _entry(Z, edges, y * training[0] / n)
+    for step, value in enumerate(_penalties(entry, penalty, _STEP)):
         refitted = nets.refit(nets.solve(value))
         errors = _held_out_errors(nets, refitted, shares)
         for net, (error, b) in enumerate(zip(errors, refitted[0], strict=True)):
@@ -242,7 +243,7 @@ def _entry(Z: np.ndarray, edges: np.ndarray, weighted: np.ndarray) -> float:
     return float(np.sqrt(squares.max()))
 
 
-def _penalties(entry: float, last: float | None, ratio: float = _STEP) -> Iterator[float]:
+def _penalties(entry: float, last: float | None, ratio: float) -> Iterator[float]:
     """Falling penalties, each a warm start for the next."""
     for step in range(1, _MOST_STEPS + 1):
         if last is not None and entry * ratio**step <= last:

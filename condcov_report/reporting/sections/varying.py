@@ -23,7 +23,7 @@ def build(model: "Model") -> Iterator[Section]:
     judged = read.judged.iloc[: 0 if read.focus else None]
     yield Section(
         f"Effects along {read.index}",
-        varying_effects.blocks(read),
+        varying_effects.effect_blocks(read),
         [*varying_findings.answers(read), *varying_findings.cautions(read)],
         list(varying_methods.describe(read)),
         varying_methods.references(read),

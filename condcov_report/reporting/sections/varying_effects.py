@@ -18,7 +18,7 @@ _BANDS = (
 )
 
 
-def blocks(read: Reading) -> list[Block]:
+def effect_blocks(read: Reading) -> list[Block]:
     return [_meaning(read), *_curves(read), *_at_points(read), *_averages(read), *_bends(read)]
 
 
