@@ -13,7 +13,7 @@ from .source import Constant, times
 
 FACTORS = (0.5, 2.0)
 _SHOWN = 0.005  # A smaller change, of a share or of a ratio, is not printed.
-_FIRST_LOOK = 3  # A change that leaves every third run exactly as it was is not run further.
+_FIRST_LOOK = 3  # A change that leaves a third of the runs as they were is not run further.
 
 
 class Run(NamedTuple):
@@ -43,7 +43,9 @@ class Baseline:
         return effects
 
     def _effect(self, used: list[int]) -> str:
-        rows = {k: _measured(self.runs[k]) for k in used[::_FIRST_LOOK]}
+        # Drawn at random: every third run would be of one design, in a suite that cycles through 3.
+        first = np.random.default_rng(0).permutation(used)[::_FIRST_LOOK].tolist()
+        rows = {k: _measured(self.runs[k]) for k in first}
         if all(self._same(k, row) for k, row in rows.items()):
             return f"the same in {len(rows)} runs"
         rows |= {k: _measured(self.runs[k]) for k in used if k not in rows}
