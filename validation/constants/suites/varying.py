@@ -34,7 +34,9 @@ def runs(repeats: int) -> list[Run]:
     for kind in _FAMILIES:
         for table in (t for t in tables.load("tune", kind) if t.n <= 2 * _MOST_ROWS):
             group = "real" if kind == "regression" else "real GLM"
-            found += [Run(group, partial(_held_out, table, k)) for k in range(repeats)]
+            found += [
+                Run(group, partial(_held_out, table, _FAMILIES[kind], k)) for k in range(repeats)
+            ]
     return found
 
 
@@ -68,9 +70,10 @@ def _textbook(run: int) -> dict[str, float]:
     }
 
 
-def _held_out(table: tables.Table, repeat: int) -> dict[str, float]:
+def _held_out(table: tables.Table, family: str, repeat: int) -> dict[str, float]:
     """Three folds are fitted, and the other two predicted. The error is the deviance's root."""
-    X, y, fitted = table.X, table.y.to_numpy(), (table.fold + repeat) % tables.FOLDS < 3
-    model = ccr.VaryingCoefficientRegressor(index=table.index, family=_FAMILIES[table.kind])
+    X, fitted = table.X, (table.fold + repeat) % tables.FOLDS < 3
+    y = pd.factorize(table.y, sort=True)[0] if table.kind == "classes" else table.y.to_numpy()
+    model = ccr.VaryingCoefficientRegressor(index=table.index, family=family)
     eta = model.fit(X[fitted], y[fitted]).linear_predictor(X[~fitted])
     return {"error": np.sqrt(model.specification_.outcome.family.deviance(y[~fitted], eta).mean())}
