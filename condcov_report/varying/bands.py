@@ -1,6 +1,6 @@
 """A fitted model's curves and bends as tables, with their intervals and simultaneous bands."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ..errors import InputError, suggestion
 from ..threads import serial_blas
 from .combinations import (
     BAND_COLUMNS,
+    averaged_level,
     grid,
     linear_part,
     own_effect,
@@ -20,9 +21,6 @@ from .combinations import (
 )
 from .fitted import FittedVarying
 from .inputs import VARYING, column_names
-
-if TYPE_CHECKING:
-    pass
 
 _SLOPE_REACH = 0.05  # A slope is taken over this share of the rows on each side of its point.
 
@@ -63,10 +61,12 @@ class VaryingBands(FittedVarying):
         It has the intervals and band of `bands`, and leaves out any offset.
         """
         check_option("conf_level", conf_level, PROBABILITY)
-        index, spec = self._points(at)[0], self.specification_
+        index, spec, fit = self._points(at)[0], self.specification_, self.solution_
         means = np.ascontiguousarray(spec.weights) @ spec.data.X / spec.weights.sum()
         shown, whole = (
-            linear_part(self.solution_, np.tile(means, (len(values), 1)), values)
+            linear_part(fit, np.tile(means, (len(values), 1)), values).doubted(
+                averaged_level(fit, means, values)
+            )
             for values in (index, grid(spec.index))
         )
         return shown.banded(whole, conf_level).assign(index=index)[["index", *BAND_COLUMNS]]

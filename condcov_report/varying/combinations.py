@@ -30,6 +30,10 @@ class Combination(NamedTuple):
         errors[errors == 0] = np.nan  # What a verdict set to zero was not estimated.
         return pd.DataFrame(wald_table(self.values, errors, conf_level, self.df))
 
+    def doubted(self, rival: np.ndarray) -> "Combination":
+        """The same estimates, with their distance from `rival` values as one more error."""
+        return self._replace(errors=np.column_stack([self.errors, rival - self.values]))
+
     def banded(self, whole: "Combination", conf_level: float) -> pd.DataFrame:
         """The table of some points of a curve, with the band that holds the `whole` of it."""
         sizes = np.linalg.norm(whole.errors, axis=1, keepdims=True)
@@ -57,7 +61,7 @@ def selected_coefficient(
     errors = curves.errors_at(index, [place])[:, 0]
     if weights is not None:
         values, errors = weights @ values, weights @ errors
-    return Combination(values, errors, np.full(len(values), curves.residual_df))
+    return Combination(values, errors, np.full(len(values), curves.df(place)))
 
 
 def unselected_coefficient(
@@ -105,6 +109,12 @@ def linear_part(fit: "Fit", X: np.ndarray, index: np.ndarray) -> Combination:
     values = np.einsum("ij,ij->i", design, curves.at(index, curves.values[:, used]))
     errors = curves.errors_of(design, index, used)
     return Combination(values, errors, np.full(len(X), curves.residual_df))
+
+
+def averaged_level(fit: "Fit", row: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """That sum at one row of X along the index, in the average over the structures."""
+    within = index.clip(*fit.selected.curves.scale.knots[[0, -1]])
+    return fit.predictor.lines(np.broadcast_to(row, (len(index), len(row))), within)
 
 
 def grid(values: np.ndarray) -> np.ndarray:

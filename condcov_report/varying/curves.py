@@ -1,12 +1,9 @@
 """Fitted curves and bends in the data's units, with their uncertainty, on the link's scale."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ..base import tube_quantile
 from ..engine.families import Outcome
 from ..engine.terms.scales import Scale, interpolate, locate
 
@@ -24,18 +21,10 @@ class Curves:
     error_anchors: np.ndarray  # `anchors`, or some of them
     errors: np.ndarray  # (error anchors, columns, r)
     residual_df: float
+    column_df: np.ndarray | None = None  # (columns,) if each has degrees of freedom of its own
 
-    @cached_property
-    def std_errors(self) -> np.ndarray:
-        """(anchors, columns)"""
-        return interpolate(self.anchors, self.error_anchors, np.linalg.norm(self.errors, axis=2))
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        """(columns,) of the path that each standardised error traces on the sphere."""
-        sizes = np.linalg.norm(self.errors, axis=2, keepdims=True)
-        on_sphere = self.errors / np.where(sizes > 0, sizes, 1.0)
-        return np.linalg.norm(np.diff(on_sphere, axis=0), axis=2).sum(axis=0)
+    def df(self, column: int) -> float:
+        return self.residual_df if self.column_df is None else float(self.column_df[column])
 
     def at(self, index: np.ndarray, table: np.ndarray) -> np.ndarray:
         """A table with a row for each anchor, at values of the index. Ends are carried outwards."""
@@ -54,14 +43,6 @@ class Curves:
             ends = np.concatenate([self.errors[end, columns] for end in (at, min(at + 1, last))])
             errors[cell == at] = sides[cell == at] @ ends
         return errors
-
-    def pointwise(self, level: float) -> float:
-        """How many standard errors a pointwise interval reaches."""
-        return float(stdtrit(self.residual_df, (1 + level) / 2))
-
-    def simultaneous(self, level: float) -> np.ndarray:
-        """The same for a band over each whole curve, by the volume-of-tube formula."""
-        return tube_quantile(self.lengths, self.residual_df, level)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A fitted model's effects with their uncertainty: averages, coefficients and contrasts."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,6 @@ from .combinations import (
 )
 from .fitted import FittedVarying
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, column_names, term_names
-
-if TYPE_CHECKING:
-    pass
 
 FINDINGS = ("no clear effect", "constant", "varying")  # The verdicts, as a reader is shown them.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.solver import Solution
 from ..engine.terms.curve import SHAPES
-from ..engine.variances import Variance
+from ..engine.variances import Clustered, Variance
 from ..engine.variances.base import MOST_LEVERAGE
 from ..engine.variances.rows import Rows, reader
 from .cells import row_blocks
@@ -23,6 +23,8 @@ from .tuning import Tuned
 _SEPARATION_DRIFT = 0.5
 _SEPARATION_SPREAD = 2.5  # Gelman, Jakulin, Pittau and Su's (2008) prior, a standard deviation.
 _MAX_STEPS = 50
+# With more clusters, an estimate's own degrees of freedom seldom widen its interval by 3%.
+_FEW_UNITS = 120
 _EXACT = 1e-14  # A tolerance at which the last working weights, too, have converged.
 
 
@@ -118,6 +120,9 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
     errors, bend_errors = design.split(posterior.to_columns(covariance_root(covariance)))
     predictor = to_predictor(design, fit)
     residual_df = max(min(problem.n - df, variance.df), 1.0)
+    column_df = None
+    if isinstance(variance, Clustered) and variance.n_units < _FEW_UNITS and not classical:
+        column_df = _column_df(design, posterior, rows, variance).clip(max=residual_df)
     anchors, errors = design.cells.anchors, problem.by_column(problem.units @ errors)
     bends = {
         int(problem.given[j]): Bend(*predictor.bends[problem.given[j]], problem.spread * each)
@@ -132,7 +137,7 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
         kernels[term], bandwidths[term] = SHAPES[shape]
     linear = problem.whole_predictor(fit.eta)
     selected = StructureFit(
-        Curves(*predictor.curves[0][:3], anchors, errors, residual_df),
+        Curves(*predictor.curves[0][:3], anchors, errors, residual_df, column_df),
         bends,
         linear,
         problem.spec.outcome,
@@ -145,6 +150,19 @@ def fit_with_errors(model: FinalModel, variance: Variance) -> tuple[StructureFit
         converged=fit.converged,
     )
     return selected, predictor
+
+
+def _column_df(
+    design: DesignMatrix, posterior: Solution, rows: Rows, variance: Variance
+) -> np.ndarray:
+    """(columns,) Satterthwaite's degrees of freedom for each coefficient's mean along the index."""
+    problem, root = design.problem, posterior.unknowns_root
+    lines = posterior.to_columns(np.eye(len(root)))[design.line(np.arange(problem.columns))]
+    contrasts = problem.by_column((problem.units @ lines)[None])[0]
+    used, df = contrasts.any(axis=1), np.full(len(contrasts), variance.df, float)
+    if used.any():
+        df[used] = variance.contrast_df(rows, root @ root.T, contrasts[used])
+    return df
 
 
 def _leverage(rows: Rows, root: np.ndarray, n: int) -> np.ndarray:

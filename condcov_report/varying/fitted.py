@@ -12,6 +12,7 @@ from ..engine.families import Family
 from ..threads import lazy
 from .combinations import (
     Combination,
+    averaged_level,
     grid,
     selected_coefficient,
     stacked,
@@ -63,7 +64,14 @@ class FittedVarying(Estimator):
     ) -> Combination:
         if unselected:
             return unselected_coefficient(self._shapes, place, index, weights)
-        return selected_coefficient(self.solution_.selected, place, index, weights)
+        fit = self.solution_
+        found = selected_coefficient(fit.selected, place, index, weights)
+        if place >= self.data_.intercept or fit.verdicts[0] != VARYING:
+            return found.doubted(found.values)
+        # The intercept's curve takes over what a wrong verdict leaves of any term that follows the
+        # index. The average over the structures tells how much that may be.
+        rival = averaged_level(fit, np.zeros(self.data_.p), index)
+        return found.doubted(rival if weights is None else weights @ rival)
 
     def _unselected(self) -> np.ndarray:
         """Whether each column's changes come from the fit that selects nothing."""

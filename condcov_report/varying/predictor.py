@@ -50,9 +50,13 @@ class LinearPredictor:
             eta += self.levels.predict(roles, len(eta))
         return eta
 
+    def lines(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """The sum of the coefficients times the columns."""
+        return np.mean([each.times(X, index) for each in self.curves], axis=0)
+
     def link(self, X: np.ndarray, index: np.ndarray) -> np.ndarray:
         """The linear predictor, without any offset or absorbed effect."""
-        eta = np.mean([each.times(X, index) for each in self.curves], axis=0)
+        eta = self.lines(X, index)
         first = self.curves[0].values.shape[1] - X.shape[1]
         for column, (knots, heights) in self.bends.items():
             eta += np.interp(X[:, column - first], knots, heights)

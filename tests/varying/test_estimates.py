@@ -160,3 +160,17 @@ def test_stability_holds_the_probabilities_unless_resamples_are_asked_for(model)
     resampled = Regressor(**options).fit_formula(FORMULA, table(400)).stability_.set_index("term")
     assert (4 * resampled[["zero", "constant", "varying", "bend"]] % 1 == 0).all(axis=None)
     assert resampled.loc["a", "varying"] == resampled.loc["b", "bend"] == 1
+
+
+def test_the_intercepts_band_allows_for_a_dropped_predictor_that_follows_the_index():
+    covered = []
+    for seed in range(30):
+        u, own, noise = np.random.default_rng(seed).normal(size=(3, 300))
+        X = pd.DataFrame({"u": u, "x": 0.95 * u + 0.3 * own})
+        model = Regressor(index="u").fit(X, 2 * np.sin(2 * u) + 0.4 * X["x"] + noise)
+        if model.structure_["x"] == "zero":
+            band = model.bands([-1.5, 0, 1.5])
+            truth = 2 * np.sin(2 * band["index"])
+            covered.append(truth.between(band["band_low"], band["band_high"]).all())
+    assert len(covered) >= 10
+    assert np.mean(covered) >= 0.9

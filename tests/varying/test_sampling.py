@@ -188,3 +188,13 @@ def test_sampling_weights_estimate_the_populations_effect_whatever_their_scale(t
     assert model.constants_["b"] == pytest.approx(2, abs=0.3)
     scaled = fit("y ~ a + b", data.assign(w=1000 * data["w"]), sampling_weights="w")
     assert_allclose(scaled.tidy()["std_error"], model.tidy()["std_error"])
+
+
+def test_a_constant_that_few_clusters_decide_has_few_degrees_of_freedom(table):
+    data = table.assign(rare=1.0 * (table["g"] < 4))
+    data["y"] += 8 * data["rare"] + data["b"]
+    tidy = fit("y ~ a + b + rare", data, cluster="g").tidy().set_index("term")
+    reach = (tidy["conf_high"] - tidy["estimate"]) / tidy["std_error"]
+    # Student's quantile is 2.00 for all 60 clusters, and 3.18 for the four alone.
+    assert 2.0 <= reach["b"] < 2.05
+    assert 2.7 < reach["rare"] < 3.3

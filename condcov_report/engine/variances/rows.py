@@ -44,7 +44,7 @@ def group_sums(
         return np.bincount(codes, values if weights is None else values * weights, n_groups)
     read, sums = reader(values), np.zeros((n_groups, width(values)))
     for rows in blocks(slice(0, len(codes)), sums.shape[1]):
-        block = np.require(read(rows), float, "CW")
+        block = np.require(read(rows), float, ["C", "W"])
         factors = np.ones(len(block)) if weights is None else weights[rows].astype(float)
         _add_rows(block, codes[rows].astype(np.uintp), factors, sums)
     return sums
