@@ -12,9 +12,8 @@ from .newton import IndexFit
 # lie side by side each fill a small part of the range, so their curves are far steeper.
 _STEEP = 6.0
 _MOST_VALUES = 10  # Of a discrete column.
-_LEAST_SHARE = (
-    0.8  # Of the score's variance that the discrete columns make up, if groups lie apart.
-)
+# Where groups lie apart, the discrete columns make up at least this share of the score's variance.
+_LEAST_SHARE = 0.8
 
 
 def unfolding(fit: IndexFit, columns: np.ndarray) -> np.ndarray | None:

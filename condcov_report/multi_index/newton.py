@@ -23,7 +23,6 @@ TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes n
 _STEP_LENGTHS = (1.0, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512, 1 / 4096)
 _WORSE = 0.1  # In deviance a row.
 _RESTART_STEPS = 12  # IRLS needs about ten from a constant where classes are separated.
-_PRIOR_ROUNDS = 2  # Of MacKay's fixed point, for new surfaces. Each later step has one.
 # A curved part's prior variance stays in this range. The lower end is flat for any sample, and
 # the upper end keeps the fit finite where classes are separated.
 _CURVE_VARIANCES = (1e-7, 1e3)
@@ -112,7 +111,7 @@ def fit_surfaces(
         WorkingValues(kept + slopes, information),
     )
     gram = normal_equations(columns, working, weights, likelihood.coupled)
-    found = solve_step(gram, model, np.empty((0, problem.p)), _PRIOR_ROUNDS)
+    found = solve_step(gram, model, np.empty((0, problem.p)), rounds=1)
     moved = found.model.with_coefficients(found.estimate)
     df = float(found.used.sum()) + moves_df
     fit = IndexFit(problem, moved, scores, rows, moved.eta(rows), found.log_det, df, moves_df)

@@ -14,10 +14,9 @@ from .scales import Transformation
 from .shapes import reshaped
 from .starts import spread_statistic
 
-# The simpler noise is kept unless the other gains this much in −2 log likelihood. Each is about
-# what a test at 2 to 5% would ask.
-SPREAD_PRICE, _TAILS_PRICE = 6.0, 3.0
-_SPREAD_LEVEL = 0.02  # Of the score test that decides whether a spread is worth fitting.
+# What a spread must gain in −2 log likelihood, which is about what a test at 2 to 5% would ask.
+SPREAD_PRICE = 6.0
+_SPREAD_LEVEL = 0.02  # Of a score test that saves the time of fitting a needless spread.
 # Each squared residual has these shares of the noise's variance added: always, and times the share
 # of the rows that have the commonest response, which a fit could otherwise match exactly.
 _FLOOR, _TIE_FLOOR = 0.01, 0.3
@@ -110,4 +109,4 @@ def _with_tails(response: SearchResponse, fit: IndexFit) -> IndexFit:
         shaped = replace(likelihood, tails=tails, floor=floor)
         shaped = shaped.rescaled(fit.eta, problem.weights, df)
         options.append(replace(fit, problem=replace(problem, likelihood=shaped)))
-    return min(options, key=lambda one: one.loss + _TAILS_PRICE * (one is not options[0]))
+    return min(options, key=lambda one: one.loss)

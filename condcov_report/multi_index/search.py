@@ -1,6 +1,5 @@
 """Directions one at a time, for as long as each pays its price."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,22 +14,23 @@ from .newton import TOLERANCE, IndexFit, converge, evaluate, step
 from .noise import SPREAD_PRICE, Scaled, SearchResponse, choose_noise, constant_noises
 from .scales import Transformation
 from .scoring import Scoring
-from .shapes import is_short_of_knots, reshaped, without_weakest
-from .starts import Start, propose
+from .shapes import is_short_of_knots, reshaped, with_directions, without_weakest
+from .starts import best_start
 
 # Gauss–Newton steps: the most for one choice of the surfaces, and those between two checks.
 _STEPS, _FEW_STEPS, _ATTEMPTS = 8, 3, 5
-_ROUGH = 1.0  # A step that promises less is small beside any direction's price.
+# A step that promises less than the first is small beside any direction's price. The second is for
+# fits whose comparison is close.
+_ROUGH, _FINE = 1.0, 0.25
 _DECISIVE = 2.0  # A direction that gains this many prices needs no closer look.
-_SAME = 0.9  # Two directions whose scores correlate more lead to the same optimum.
-_TRIFLE = 0.1  # A share of the squared slopes at which a direction may be needless.
-_MOST_FREEDOM = 0.6  # Of the rows. A fit that uses more is on its way to matching each exactly.
-_TRIES = 2  # The starts that are given a step each.
+_SAME_OPTIMUM = 0.95  # Directions whose scores correlate more lead to the same fit.
 # A direction costs log n, and this for each of its free loadings. By chance alone, the most curved
 # of q directions gains about 2q (Wigner's law for the residuals' Hessian), and a little more with
 # its interactions. A first direction's link takes up cubics too, whose best gains nearly 3q.
 _PRICE, _FIRST_PRICE = 2.25, 3.0
-_CROWDED = 3.0  # With this many rows for each loading, chance gains double, and so does the price.
+# With this many rows for each loading, the earlier directions have fitted so much of the noise that
+# a later one's chance gain doubles, and so does its price.
+_CROWDED = 3.0
 _GROWTH, _MOST_RICHNESS = 1.5, 3.0  # Of the number of knots: at a time, and in all.
 
 
@@ -93,34 +93,34 @@ def add_directions(search: DirectionSearch, most: int, fixed: bool) -> list[Stag
             stages[-1] = polish(stages[-1])
             stage = _judged(search, stages[-1], stage.fit, stage.richness)
         if not fixed and stage.gain <= stage.price:
-            return [*stages, stage]
+            last = _restarted(search, stages[-1])
+            lost = stages[-1].fit.evidence - last.fit.evidence
+            return [*stages[:-1], last, stage._replace(gain=stage.gain - max(lost, 0.0))]
         stages.append(settle(search, stage))
-    return stages
+    return [*stages[:-1], _restarted(search, stages[-1])]
 
 
 def grow(search: DirectionSearch, stage: Stage, fixed: bool) -> Stage | None:
-    """The best fit with one more direction: a few starts are screened, and one is refined."""
+    """The fit with one more direction, which is refined for as long as its gain is in doubt."""
     # A link often needs its many knots only for want of this direction.
-    fit, richness, tried = stage.fit, max(stage.richness / _GROWTH, 1.0), []
-    starts = propose(fit, search.kernel, search.columns, search.ridge, search.response.ample)
-    for start in _distinct(starts, fit.problem.variances):
-        first = reshaped(fit, new=start.direction, spread=start.spread or None, richness=richness)
-        tried.append(step(first))
-        judged = _judged(search, stage, min(tried, key=_cost), richness)
-        if not fixed and max(start.statistic, 2 * judged.gain) < judged.price:
-            return judged  # Neither this start nor any weaker one comes near the price.
-    if not tried:
+    fit, richness = stage.fit, max(stage.richness / _GROWTH, 1.0)
+    start = best_start(fit, search.kernel, search.columns, search.ridge, search.response.ample)
+    if start is None:
         return None
+    first = reshaped(fit, new=start.direction, spread=start.spread or None, richness=richness)
+    judged = _judged(search, stage, step(first), richness)
+    if not fixed and max(start.statistic, 2 * judged.gain) < judged.price:
+        return judged
     # Most further directions are clearly real or clearly not, and need no more steps to tell.
     for attempt in range(_ATTEMPTS):
         best = judged.fit
         hopeless = judged.gain + 3 * best.promise < judged.price / 2
-        settled = attempt and best.promise < _ROUGH / 4
+        settled = attempt and best.promise < _FINE
         if fixed or hopeless or settled or judged.gain > _DECISIVE * judged.price:
             break
         best = reshaped(best, richness=richness) if attempt == 1 else best
         steps = _FEW_STEPS if attempt else 1
-        judged = _judged(search, stage, converge(best, steps, _ROUGH / 4), richness)
+        judged = _judged(search, stage, converge(best, steps, _FINE), richness)
     return judged
 
 
@@ -185,29 +185,44 @@ def _shrunk(search: DirectionSearch, stage: Stage, grown: Stage) -> Stage | None
     A fit that is caught at a local optimum gains from one more direction, and then hardly uses the
     one that it had.
     """
-    fit, old, variances = grown.fit, stage.fit, stage.fit.problem.variances
+    fit, old = grown.fit, stage.fit
     if not old.model.d or grown.gain <= grown.price:
         return None
-    fewer, share = without_weakest(fit)
-    overlap = np.linalg.svd(fewer.model.directions * variances @ old.model.directions.T)[1]
-    if share > _TRIFLE or overlap.min() > 0.99:
+    fewer = without_weakest(fit)
+    if _overlap(fewer.model.directions, old) > _SAME_OPTIMUM:
         return None
     fewer = reshaped(fewer, eta=fit.eta, richness=stage.richness)
     fewer = converge(fewer, _STEPS, _ROUGH)
-    better = _cost(fewer) < _cost(old) - _ROUGH and unfolding(fewer, search.columns) is None
-    return stage._replace(fit=fewer) if better else None
+    return stage._replace(fit=fewer) if _is_better(search, fewer, old) else None
 
 
-def _distinct(starts: Sequence[Start], variances: np.ndarray) -> list[Start]:
-    """The leading starts that differ, and are not far behind the first."""
-    chosen: list[Start] = []
-    for start in starts:
-        if len(chosen) == _TRIES or start.statistic < starts[0].statistic / 2:
-            break
-        alike = [other for other in chosen if other.spread == start.spread]
-        if all(abs(start.direction * variances @ other.direction) < _SAME for other in alike):
-            chosen.append(start)
-    return chosen
+def _restarted(search: DirectionSearch, stage: Stage) -> Stage:
+    """The stage, fitted again from the kernel estimate's directions if that ends better.
+
+    Directions that are added one at a time can lay the groups of a discrete predictor side by side,
+    and no small step then leads to the fit in which the groups share one link.
+    """
+    old, start = stage.fit, search.kernel[: stage.fit.model.d]
+    if old.model.d < 2 or _overlap(start, old) > _SAME_OPTIMUM:
+        return stage
+    fit = converge(reshaped(with_directions(old, start)), _FEW_STEPS, _ROUGH)
+    if _overlap(fit.model.directions, old) > _SAME_OPTIMUM:
+        return stage
+    fit = converge(reshaped(fit, richness=stage.richness), _STEPS, _FINE)
+    if not _is_better(search, fit, old):
+        return stage
+    return stage._replace(fit=fit, gain=stage.gain + max(old.evidence - fit.evidence, 0.0))
+
+
+def _is_better(search: DirectionSearch, fit: IndexFit, old: IndexFit) -> bool:
+    return _cost(fit) < _cost(old) - _ROUGH and unfolding(fit, search.columns) is None
+
+
+def _overlap(directions: np.ndarray, fit: IndexFit) -> float:
+    """The least canonical correlation between the scores of some directions and the fit's."""
+    root = np.sqrt(fit.problem.variances)
+    first, second = (np.linalg.qr((one * root).T)[0] for one in (directions, fit.model.directions))
+    return float(np.linalg.svd(first.T @ second, compute_uv=False)[-1])
 
 
 def _cost(fit: IndexFit) -> float:
@@ -225,8 +240,6 @@ def _judged(search: DirectionSearch, stage: Stage, fit: IndexFit, richness: floa
     # Directions trade freedom as they turn. A new one has at least the old ones' average.
     freedom = max(freedom, (fit.direction_df / fit.model.d) * (fit.model.d < fit.problem.p))
     crowding = 1 + (_CROWDED * fit.direction_df / search.variance.size) ** 2
-    price = (_PRICE if old.model.d else _FIRST_PRICE) * freedom * crowding + np.log(fit.problem.n)
+    price = (_PRICE * crowding if old.model.d else _FIRST_PRICE) * freedom + np.log(fit.problem.n)
     price += SPREAD_PRICE * (len(fit.model.parts) - len(old.model.parts))
-    if fit.df > _MOST_FREEDOM * search.variance.size:
-        gain = min(gain, 0.0)
     return Stage(fit, stage.scale, gain, price, richness)

@@ -13,7 +13,6 @@ from .newton import IndexFit, fit_surfaces
 # Knots for one, two and three or more directions. The penalty, not their number, sets the
 # smoothness, and a link that uses most of them gets more.
 _KNOTS = (14, 32, 48)
-_SPREAD_KNOTS = (6, 10, 14)  # Squared residuals are too noisy to show fine detail.
 _MOST_COEFFICIENTS = 320  # Of all the classes' surfaces together, whose cube each step costs.
 _FULL = 0.75  # The share of its columns beyond which a surface is short of knots.
 FIRST_VARIANCE = 0.1  # Of a new curved part, large enough that its own estimate can take over.
@@ -23,8 +22,8 @@ _POWER, _LEAST_SCALE = 0.25, 0.3
 
 
 def knot_count(d: int, outputs: int, spread: bool, richness: float = 1.0) -> int:
-    counts = _SPREAD_KNOTS if spread else _KNOTS
-    wanted = counts[min(d, len(counts)) - 1] * richness + 2 * max(d - len(counts), 0)
+    richness /= 1 + spread  # Squared residuals are too noisy to show fine detail.
+    wanted = _KNOTS[min(d, len(_KNOTS)) - 1] * richness + 2 * max(d - len(_KNOTS), 0)
     return int(max(min(wanted, _MOST_COEFFICIENTS // outputs), 2 * d + 4))
 
 
@@ -68,18 +67,22 @@ def reshaped(
     return fit_surfaces(problem, model, eta, fit.direction_df)
 
 
-def without_weakest(fit: IndexFit) -> tuple[IndexFit, float]:
-    """A fit to reshape, less the direction along which it changes least; and that one's share."""
-    model, d = fit.model, fit.model.d
+def with_directions(fit: IndexFit, directions: np.ndarray) -> IndexFit:
+    """A fit to reshape, which keeps only the linear predictors and the priors of its surfaces."""
+    model, d = fit.model, len(directions)
+    parts = tuple(part._replace(surface=plane(d)) for part in model.parts)
+    variances = np.minimum((directions**2).mean(axis=1), model.ceiling)
+    moved = IndexModel(directions, parts, variances, model.ceiling)
+    return replace(fit, model=moved, direction_df=fit.direction_df * d / model.d)
+
+
+def without_weakest(fit: IndexFit) -> IndexFit:
+    """A fit to reshape, less the direction along which it changes least."""
+    model = fit.model
     root = np.linalg.cholesky((model.directions * fit.problem.variances) @ model.directions.T)
     moments = sum(gradient_moments(fit, k, centred=False) for k in range(len(model.parts)))
-    sizes, axes = np.linalg.eigh(root.T @ moments @ root)
-    directions = axes.T[:0:-1] @ np.linalg.solve(root, model.directions)
-    parts = tuple(part._replace(surface=plane(d - 1)) for part in model.parts)
-    variances = np.minimum((directions**2).mean(axis=1), model.ceiling)
-    fewer = IndexModel(directions, parts, variances, model.ceiling)
-    shrunk = replace(fit, model=fewer, direction_df=fit.direction_df * (d - 1) / d)
-    return shrunk, float(sizes[0] / (sizes.sum() or 1.0))
+    axes = np.linalg.eigh(root.T @ moments @ root)[1]
+    return with_directions(fit, axes.T[:0:-1] @ np.linalg.solve(root, model.directions))
 
 
 def is_short_of_knots(fit: IndexFit) -> bool:

@@ -2,7 +2,7 @@
 
 The kernel estimate of Cov(E[X|Y]) proposes directions, and so do the current fit's residuals: by
 their slope, their curvature, their interaction with the scores, and their size. A score statistic
-ranks the proposals, so that only the best are refined.
+ranks the proposals, so that only the best is refined.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,9 @@ from .model import IndexProblem
 from .newton import IndexFit
 
 _MOST_CURVED = 150  # Leading components in which curvature is sought: it costs their square.
+# So that a few far rows do not decide, scores are drawn in to this many standard deviations, and
+# the sizes of residuals are cut at this many times their mean.
+_SCORE_BOUND, _SIZE_BOUND = 3.0, 4.0
 
 
 class Start(NamedTuple):
@@ -45,10 +48,10 @@ def kernel_directions(
     return np.linalg.eigh(matrix)[1].T[::-1] / np.sqrt(metric)
 
 
-def propose(
+def best_start(
     fit: IndexFit, kernel: np.ndarray, columns: np.ndarray, ridge: float, spread: bool
-) -> list[Start]:
-    """Starts for one more direction, the most promising first.
+) -> Start | None:
+    """The most promising start for one more direction, if any is left.
 
     `kernel` holds the kernel estimate's directions, and `columns` those of single predictors.
     `ridge` damps the components of little variance.
@@ -60,9 +63,6 @@ def propose(
     )
     whitener = outside / np.sqrt(variances + ridge)[:, None]
     rest = whitener @ problem.Z
-    # Far rows are drawn in, or with heavy tails a few of them would decide.
-    reach = np.sqrt(problem.p) + 1
-    rest *= reach / np.maximum(np.sqrt(np.einsum("ji,ji->i", rest, rest)), reach)
     given = _of_scores(fit.scores, weights)
 
     def from_residuals(residuals: np.ndarray) -> np.ndarray:
@@ -78,9 +78,8 @@ def propose(
     level = slice(1) if isinstance(likelihood, LocationScale) else slice(None)
     targets = [(scores[level], information[level], False)]
     if spread and isinstance(likelihood, LocationScale):
-        sizes = np.abs(likelihood.y - fit.eta[0]) * np.exp(-likelihood.log_spread(fit.eta))
-        sizes = np.minimum(sizes / (sizes @ weights / problem.n), 4.0)
-        sizes -= sizes @ weights / problem.n
+        standardised = (likelihood.y - fit.eta[0]) * np.exp(-likelihood.log_spread(fit.eta))
+        sizes = _centred_sizes(standardised, weights)
         targets.append(
             (sizes[None], np.full((1, len(sizes)), sizes**2 @ weights / problem.n), True)
         )
@@ -96,23 +95,27 @@ def propose(
         directions = directions[sizes > 1e-7] / sizes[sizes > 1e-7, None]
         found = _statistics(directions @ problem.Z, given, residuals, expected, weights)
         starts += [Start(s, b, of_spread) for s, b in zip(found, directions, strict=True)]
-    return sorted(starts, key=lambda start: -start.statistic)
+    return max(starts, key=lambda start: start.statistic, default=None)
 
 
 def spread_statistic(fit: IndexFit) -> tuple[float, int]:
     """The score statistic for a spread that moves with the scores, and its degrees of freedom."""
-    likelihood, weights, n = fit.problem.likelihood, fit.problem.weights, fit.problem.n
+    likelihood, weights = fit.problem.likelihood, fit.problem.weights
     assert isinstance(likelihood, LocationScale)
-    sizes = np.abs(likelihood.y - fit.eta[0])
-    sizes = np.minimum(sizes, 4 * (sizes @ weights / n))
-    sizes -= sizes @ weights / n
+    sizes = _centred_sizes(likelihood.y - fit.eta[0], weights)
     functions = _of_scores(fit.scores, weights)[1:]
     products = functions @ (sizes * weights)
     return float(products @ products / max(sizes**2 @ weights, 1e-300)), len(functions)
 
 
+def _centred_sizes(residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sizes, shares = np.abs(residuals), weights / weights.sum()
+    sizes = np.minimum(sizes / max(sizes @ shares, 1e-300), _SIZE_BOUND)
+    return sizes - sizes @ shares
+
+
 def _bounded(scores: np.ndarray) -> np.ndarray:
-    return scores / np.sqrt(1 + scores * scores / 9)
+    return scores / np.sqrt(1 + scores * scores / _SCORE_BOUND**2)
 
 
 def _of_scores(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -353,3 +353,9 @@ def test_beyond_the_data_a_line_goes_on_and_a_steep_end_does_not():
     X[:, 0] = X[:, 0].clip(-2, 2)
     y = X[:, 0] + 50 * np.maximum(X[:, 0] - 1.9, 0) + 0.01 * noise
     assert y.max() <= ccr.DirectionRegressor(n_components=1).fit(X, y).predict(new)[0] < y.max() + 6
+
+
+def test_a_symmetric_link_is_found_in_four_rows_a_column():
+    samples = [normal(60, 15, seed) for seed in range(10)]
+    fits = [ccr.DirectionRegressor().fit(X, X[:, 0] ** 2 + 0.5 * noise) for X, noise in samples]
+    assert sum(fit.n_components_ == 1 for fit in fits) >= 8

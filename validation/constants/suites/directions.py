@@ -20,6 +20,13 @@ _PLANTED = {
     "none": ["noise", "skewed noise"],
     "classes": ["two classes", "three classes"],
 }
+_CROWDED_SHAPES = ((30, 8), (60, 15), (100, 12), (100, 30), (80, 40))  # Rows and columns.
+_CROWDED_LINKS = {
+    "noise": lambda X: np.zeros(len(X)),
+    "line": lambda X: X.sum(axis=1) / np.sqrt(X.shape[1]),
+    "tanh": lambda X: 2 * np.tanh(X[:, 0] + X[:, 1]),
+    "square": lambda X: X[:, 0] ** 2,
+}
 
 
 def runs(repeats: int) -> list[Run]:
@@ -35,6 +42,10 @@ def runs(repeats: int) -> list[Run]:
     for kind in "regression", "classes":
         for table in (t for t in tables.load("tune", kind) if t.n <= _MOST_ROWS):
             found += [Run(f"real {kind}", partial(_held_out, table, k)) for k in range(repeats)]
+    for seed in range(2 * repeats):
+        for n, p in _CROWDED_SHAPES:
+            for link in _CROWDED_LINKS:
+                found.append(Run(f"crowded {link}", partial(_crowded, link, n, p, seed)))
     large = max(Settings().planted_tables(continuous=2), key=lambda table: table.n)
     for run in range(repeats):
         found += [Run("large", partial(_planted, Case(v, large, run))) for v in ("tanh", "two")]
@@ -68,6 +79,16 @@ def _textbook(name: str, seed: int) -> dict[str, float]:
     if model.n_components_ != design.dimension:
         return {"d right": False}
     return {"d right": True, "error": design.direction_error(model.components_)}
+
+
+def _crowded(link: str, n: int, p: int, seed: int) -> dict[str, float]:
+    """Few rows for each column, with t(5) predictors. The error is that of predictions."""
+    rng = tables.seeded("crowded", link, n, seed)
+    X = rng.standard_t(5, (n + 200, p)) * np.sqrt(3 / 5)
+    y = _CROWDED_LINKS[link](X) + 0.5 * rng.standard_normal(len(X))
+    model = ccr.DirectionRegressor().fit(X[:n], y[:n])
+    error = np.sqrt(np.mean((y[n:] - model.predict(X[n:])) ** 2))
+    return {"d right": model.n_components_ == (link != "noise"), "error": error}
 
 
 def _held_out(table: tables.Table, repeat: int) -> dict[str, float]:
