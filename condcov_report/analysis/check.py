@@ -45,7 +45,13 @@ def stored_analysis(stored: Mapping[str, Any], path: Path) -> Analysis:
     text = stored["provenance"].get("analysis")
     if not text:
         raise InputError(f"{path} holds no analysis file. Name one before --check.")
-    return parse_analysis(text, path.parent, path)
+    analysis = parse_analysis(text, path.parent, path)
+    if not analysis.data_file.is_file():
+        raise InputError(
+            f"{analysis.data_file.name} does not stand beside {path}. Copy it there, or name the "
+            "analysis file before --check."
+        )
+    return analysis
 
 
 def compare(old: Mapping[str, Any], new: Mapping[str, Any]) -> Reproduction:

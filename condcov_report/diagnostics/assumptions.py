@@ -15,12 +15,9 @@ from ..engine.families import Outcome
 from ..formatting import percent
 from ..smoothing.scales import scaled_ranks
 from ..threads import sum_blocks
-from .checks import CAUTION, OK, SKIPPED, Check, leading
+from .checks import CAUTION, COLUMNS_CHECKED, FEW_ROWS, OK, ROWS_CHECKED, SKIPPED, Check, leading
 
 _LEVEL = 0.005
-_MOST_ROWS = 5000  # Enough to see any effect large enough for a caution.
-_MOST_COLUMNS = 50
-_FEW_ROWS = 30
 _HEAVY_KURTOSIS = 30
 _FLOOR_SHARE = 0.005
 _CURVED_SHARE = 0.1
@@ -33,7 +30,7 @@ def ties(data: ModelData, grouped: bool) -> Check:
     share, others = counts.max() / data.n, data.n - int(counts.max())
     if len(values) == data.n:
         return Check("ties", OK, share, "No two responses are tied.")
-    if share > 0.5 and others < _FEW_ROWS <= data.n / 2 and data.weights is None:
+    if share > 0.5 and others < FEW_ROWS <= data.n / 2 and data.weights is None:
         text = (
             f"{percent(share)} of the responses are equal, so the result rests on the other "
             f"{others} rows and its intervals may be too narrow."
@@ -129,10 +126,10 @@ def linearity(model: Any) -> Check:
     if not d:
         return Check("linearity", SKIPPED, np.nan, "No direction was kept, so none can be biased.")
     raw, scaled = model.spectrum_.loadings(d)
-    rows = np.ascontiguousarray(probe(data.X, _MOST_ROWS))
-    columns = leading(np.abs(scaled).max(axis=0), _MOST_COLUMNS, share=1e-12)
+    rows = np.ascontiguousarray(probe(data.X, ROWS_CHECKED))
+    columns = leading(np.abs(scaled).max(axis=0), COLUMNS_CHECKED, share=1e-12)
     x, scores = rows[:, columns] - rows[:, columns].mean(axis=0), project(rows, data.mean, raw)
-    if len(x) < _FEW_ROWS:
+    if len(x) < FEW_ROWS:
         return Check("linearity", SKIPPED, np.nan, "There are too few rows to check linearity.")
     # A bend along the first direction may have become the second, given which it is straight.
     found = [_curved_shares(x, scores[:, :k], min(k, 3)) for k in sorted({1, min(2, d), d})]

@@ -10,7 +10,10 @@ import numpy as np
 
 OK, CAUTION, SKIPPED = "ok", "caution", "skipped"
 
-MOST_FOLLOWED = 8
+FEW_ROWS = 30  # With fewer, a normal approximation is not to be trusted.
+ROWS_CHECKED = 5000  # Enough to see any effect large enough for a caution.
+COLUMNS_CHECKED = 50  # Keeps the checks of a wide table quicker than its fit.
+MOST_FOLLOWED = 8  # Columns whose estimates are refitted on subsamples. More add only time.
 _LEADING = 0.1  # Of the largest share. Entries near zero converge faster than the theory's rate.
 
 

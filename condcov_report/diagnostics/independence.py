@@ -16,22 +16,19 @@ from ..data import ModelData
 from ..engine.variances import Clustered, LongRun, Variance, serial_correlation
 from ..engine.variances.cosines import Cosines
 from ..formatting import fixed
-from .checks import CAUTION, OK, SKIPPED, Check
+from .checks import CAUTION, COLUMNS_CHECKED, FEW_ROWS, OK, SKIPPED, Check
 from .residuals import flexible_residuals, numeric_response
 from .subjects import LEAST_SUBJECTS, best_subject
 
 NAME = "serial dependence"
 
 _LEVEL = 0.001
-_LEAST_ROWS = 30
 _CORRELATION = 0.2  # Between neighbours. It makes the variance of a mean 1.5 times as large.
 # A weaker one matters if it reaches far, as in large clusters, and so inflates a mean's variance.
 _FAR_CORRELATION, _FAR_INFLATION = 0.1, 4.0
-_MOST_SUBJECT_COLUMNS = 50
 _LONGEST_BLOCK = 60
 _BREAK = 0.25  # Across the ends of clusters, less than this share of the correlation is left.
 _FEW_CLUSTERS = 15
-_FEW_WEIGHTED_ROWS = 30
 _UNIT_ROOT = 14.1  # Dickey and Fuller's 5% point of n(1 − ρ), for a series with a mean.
 
 _CLUSTERS = "If they are rows of one subject or group, set 'cluster' to its column."
@@ -62,9 +59,9 @@ def dependence(data: ModelData, own: np.ndarray | None, scores: np.ndarray | Non
 
     `own` holds a regression's own residuals. Inverse regression has none, and no option `time`.
     """
-    if data.n < _LEAST_ROWS:
+    if data.n < FEW_ROWS:
         return Check(NAME, SKIPPED, np.nan, "There are too few rows to see any dependence.")
-    named = zip(data.columns, data.X.T[:_MOST_SUBJECT_COLUMNS], strict=False)
+    named = zip(data.columns, data.X.T[:COLUMNS_CHECKED], strict=False)
     whole = {name: pd.Series(x) for name, x in named if not (x[:50] % 1).any()}
     if "absorb:0" not in data.roles and (subject := best_subject(whole, data)):
         inflation = 1 + (data.n / subject.n_subjects - 1) * subject.correlation
@@ -125,7 +122,7 @@ def _in_runs(residuals: np.ndarray, X: np.ndarray, rho: float) -> bool:
     n, before, after = len(residuals), residuals[:-1], residuals[1:]
     sizes = [size for size in range(2, _LONGEST_BLOCK + 1) if n % size == 0]
     ends = [np.arange(size - 1, n - 1, size) for size in sizes]
-    changes = [np.flatnonzero(np.diff(x)) for x in X.T[:_MOST_SUBJECT_COLUMNS]]
+    changes = [np.flatnonzero(np.diff(x)) for x in X.T[:COLUMNS_CHECKED]]
     steps = (after - before) ** 2
     for at in ends + [at for at in changes if 2 * len(at) <= n]:
         if len(at) < LEAST_SUBJECTS // 2:
@@ -164,7 +161,7 @@ def uneven_weights(variance: Variance) -> Check:
     """The value is Kish's effective number of rows."""
     size = variance.effective_size
     text = f"With their sampling weights, the {variance.size:,.0f} rows are worth about {size:,.0f}"
-    if size >= min(_FEW_WEIGHTED_ROWS, variance.size / 2):
+    if size >= min(FEW_ROWS, variance.size / 2):
         return Check("weights", OK, size, f"{text}.")
     text += ", so a few of them decide the result."
     return Check("weights", CAUTION, size, text, "Check the largest weights, or trim them.")

@@ -6,9 +6,7 @@ from ..data import ModelData
 from ..data.redundancy import probe
 from ..formatting import percent
 from ..smoothing.scales import scaled_ranks
-from .checks import CAUTION, OK, SKIPPED, Check
-
-_MOST_ROWS = 5000
+from .checks import CAUTION, OK, ROWS_CHECKED, SKIPPED, Check
 
 
 def index_ties(index: np.ndarray, name: str) -> Check:
@@ -47,7 +45,7 @@ def local_variation(data: ModelData, columns: np.ndarray, index: np.ndarray, nam
 
     The value is the least standard deviation in a quarter, over that in all rows.
     """
-    X, index = probe(data.X, _MOST_ROWS)[:, columns], probe(index, _MOST_ROWS)
+    X, index = probe(data.X, ROWS_CHECKED)[:, columns], probe(index, ROWS_CHECKED)
     quarter = (4 * scaled_ranks(np.ascontiguousarray(index))).astype(int)
     filled = np.flatnonzero(np.bincount(quarter) >= 10)
     if not len(columns) or not len(filled):

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, product
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ..data import ModelData
 from ..data.moments import column_means, squares
 from ..smoothing.scales import scaled_ranks
+from ..threads import sum_blocks
 
 _BENDS = 4  # Cosines of a predictor's rank: enough for a peak or a threshold.
 _SCORE_BENDS = 8  # A direction's link may turn more often.
@@ -27,10 +28,14 @@ _RIDGE = 1e-8  # Of each column's squares. Few distinct values make the cosines 
 def cosines(values: np.ndarray, count: int) -> Iterator[np.ndarray]:
     """cos(πku) of the values' rank u, for k from 1 to `count`, each made when it is asked for."""
     first = np.cos(np.pi * scaled_ranks(np.ascontiguousarray(values)))
-    before, wave = np.ones_like(first), first
-    for _ in range(count):
+    before, wave = 1.0, first
+    for _ in range(count - 1):
         yield wave
-        before, wave = wave, 2 * first * wave - before
+        after = first * wave
+        after *= 2
+        after -= before
+        before, wave = wave, after
+    yield wave
 
 
 def numeric_response(data: ModelData) -> np.ndarray:
@@ -43,13 +48,23 @@ def numeric_response(data: ModelData) -> np.ndarray:
 
 def unexplained(values: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray:
     """What least squares on the columns and an intercept leaves of the values."""
-    values, rows = values - values.mean(), np.array(list(columns), dtype=float)
-    if not rows.size:
+    values, columns = values - values.mean(), list(columns)
+    if not columns:
         return values
-    rows -= rows.mean(axis=1, keepdims=True)
-    gram = rows @ rows.T
+    both = [*columns, values]
+    means = np.array([[column.mean()] for column in both])
+
+    def products(rows: slice) -> np.ndarray:
+        block = np.array([column[rows] for column in both], dtype=float)
+        block -= means
+        return block @ block.T
+
+    sums = sum_blocks(products, len(values), len(both) // 4)
+    gram = sums[:-1, :-1]
     gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal() + 1e-300
-    return values - lapack.dposv(gram, rows @ values)[1] @ rows
+    for slope, column in zip(lapack.dposv(gram, sums[-1, :-1])[1], columns, strict=True):
+        values = blas.daxpy(column, values, a=-slope)
+    return values - values.mean()
 
 
 def flexible_residuals(

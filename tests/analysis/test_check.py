@@ -74,3 +74,8 @@ def test_a_newer_result_asks_for_an_upgrade(tmp_path, old):
     (tmp_path / "a.json").write_text(json.dumps(old))
     with pytest.raises(InputError, match="Upgrade"):
         load_result(tmp_path / "a.json")
+
+
+def test_a_result_without_its_data_says_what_to_do(old, tmp_path):
+    with pytest.raises(InputError, match="name the analysis file before --check"):
+        stored_analysis(old, tmp_path / "result.json")

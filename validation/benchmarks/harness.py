@@ -7,6 +7,7 @@ import sys
 import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -17,6 +18,7 @@ import pandas as pd
 SMOKE = False  # Set by --smoke.
 _BUDGET = 1.5  # Seconds after which a call is not repeated again.
 _NOT_INSTALLED = 3
+_STARTED = "The timing has started."
 
 _R_PROGRAM = """
 for (package in c({packages})) {{
@@ -30,6 +32,8 @@ doubles <- function(file, shape) {{
 }}
 {inputs}
 {setup}
+cat("{started}\\n")
+flush(stdout())
 times <- c()
 while (!length(times) || sum(times) < {budget} && length(times) < 30) {{
   invisible(gc())
@@ -39,6 +43,10 @@ while (!length(times) || sum(times) < {budget} && length(times) < 30) {{
 }}
 cat("\\n", min(times))
 """
+
+
+class Stopped(float):
+    """The seconds after which a peer was stopped. It would have needed more."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,10 @@ class Row:
         head = [self.task, self.size, _amount(self.ours, self.unit), self.peer]
         if self.theirs is None:
             return [*head, "not run" * bool(self.peer), ""]
+        if isinstance(self.theirs, Stopped):
+            bound = self.theirs / self.ours
+            ratio = f"over {int(bound)}× faster" if bound >= 2 else "not known"
+            return [*head, f"stopped after {_amount(self.theirs, self.unit)}", ratio]
         if self.unit != "s":
             ratio = f"{_rounded(self.ours / self.theirs)}× as much"
         elif self.ours <= self.theirs:
@@ -112,11 +124,16 @@ def peak_megabytes(call: Callable[[], object]) -> float:
 
 
 def r_time(
-    code: str, packages: tuple[str, ...] = (), setup: str = "", **arrays: np.ndarray
+    code: str,
+    packages: tuple[str, ...] = (),
+    setup: str = "",
+    limit: float | None = None,
+    **arrays: np.ndarray,
 ) -> float | None:
     """Seconds for R code, timed within R after `setup`. None without R or one of the packages.
 
-    Each array becomes a vector or a matrix of that name.
+    Each array becomes a vector or a matrix of that name. Code that runs for `limit` seconds is
+    stopped, and the result is then `Stopped`.
     """
     rscript = shutil.which("Rscript")
     if rscript is None:
@@ -133,20 +150,29 @@ def r_time(
             setup=setup,
             budget=0 if SMOKE else _BUDGET,
             code=code,
+            started=_STARTED,
         )
         Path(folder, "time.R").write_text(program, encoding="utf-8")
-        done = subprocess.run(
+        with subprocess.Popen(
             [rscript, "time.R"],
             cwd=folder,
             env=os.environ | {"RETICULATE_PYTHON": sys.executable},
             stdout=subprocess.PIPE,
             text=True,
-            check=False,
-        )
-    if done.returncode == _NOT_INSTALLED:
+        ) as r:
+            assert r.stdout is not None
+            any(_STARTED in line for line in r.stdout)  # The setup does not count.
+            with ThreadPoolExecutor(1) as pool:
+                try:
+                    printed = pool.submit(r.stdout.read).result(limit)
+                except TimeoutError:
+                    r.kill()
+                    return Stopped(limit or 0)
+    if r.returncode == _NOT_INSTALLED:
         return None
-    done.check_returncode()
-    return float(done.stdout.split()[-1])
+    if r.returncode:
+        raise subprocess.CalledProcessError(r.returncode, r.args)
+    return float(printed.split()[-1])
 
 
 def process_time(folder: Path, code: str, line: str = "", runs: int = 2, **settings: str) -> float:

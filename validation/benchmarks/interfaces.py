@@ -16,6 +16,11 @@ from .harness import Row, best_time, command_time, r_time, sample_table, shape
 _SIZES = (200, 2000, 20_000)  # small, usual, and ten times that
 _OPTIONS = {"VaryingCoefficientRegressor": {"index": "x9"}, "TimeSeriesSIR": {"lags": 2}}
 _LEADING = ("DirectionRegressor", "VaryingCoefficientRegressor")
+# The R package of this checkout, in a library that goes when R ends.
+_INSTALL = f"""
+install.packages({(Path(__file__).parents[2] / "r").as_posix()!r}, tempdir(), NULL, quiet = TRUE)
+library(condcovreport, lib.loc = tempdir())
+"""
 _time = partial(best_time, budget=0.3)
 
 
@@ -43,8 +48,8 @@ def _routes(name: str, table: pd.DataFrame) -> Iterator[Row]:
     given = "".join(f", {option} = {value!r}" for option, value in options.items())
     call = f"ccr_fit({name!r}, y ~ ., data{given})"
     setup = f'data <- setNames(data.frame(X, y), c(paste0("x", 0:9), "y")); invisible({call})'
-    from_r = r_time(call, ("condcovreport",), setup, X=X, y=y)
-    yield Row(f"{name}, from an array", shape(X), fit, "the same from R", from_r)
+    if from_r := r_time(call, ("reticulate",), _INSTALL + setup, X=X, y=y):
+        yield row("from R", from_r)
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(Path(folder, "data.csv"), index=False)
         line = f"analyze data.csv --response y --estimator {name} --no-diagnostics --out a.json"

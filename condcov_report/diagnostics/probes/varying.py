@@ -16,7 +16,7 @@ from ...engine.variances import Resample
 from ...smoothing.scales import scaled_ranks
 from .. import assumptions, index
 from ..assumptions import outcome_counts
-from ..checks import Check
+from ..checks import ROWS_CHECKED, Check
 from ..independence import independence
 from .base import Probe, Values, narrowed, refitted
 
@@ -177,6 +177,6 @@ def _functions(ranks: np.ndarray) -> np.ndarray:
 
 def _local_spread(X: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each column's standard deviation in the fifth of the rows around each point of the grid."""
-    X, values = some_rows(X, 5000), some_rows(values, 5000)
+    X, values = some_rows(X, ROWS_CHECKED), some_rows(values, ROWS_CHECKED)
     ends = np.quantile(values, np.add.outer(_GRID, [-0.1, 0.1]).clip(0, 1), method="nearest")
     return np.array([X[(values >= low) & (values <= high)].std(axis=0) for low, high in ends])

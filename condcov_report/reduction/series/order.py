@@ -23,6 +23,7 @@ from .lagging import Order, lag_series
 
 BLOCKS, FIRST_BLOCKS = 10, 4  # The first blocks are only ever learnt from.
 _SCORES = 4
+_DIRECTIONS = 3
 _THREADED_ROWS = 5000  # With fewer, threads would only queue for the interpreter.
 # A long series is compared on its latest rows alone, as many as make a design of this many values.
 _MOST_VALUES, _LEAST_ROWS = 2**22, 20_000
@@ -107,12 +108,17 @@ def _losses(X: np.ndarray, y: np.ndarray, widths: Sequence[int], categorical: bo
         # The orders are nested, so one Cholesky factor whitens them all.
         root = np.linalg.cholesky(covariance)
         cross = linalg.solve_triangular(root, X[:start].T @ past / start, lower=True)
+        leading = np.zeros((len(widths), _DIRECTIONS, len(centre)))
+        for axes, width in zip(leading, widths, strict=True):
+            found = np.linalg.svd(cross[:width], full_matrices=False)[0].T[:_DIRECTIONS]
+            axes[: len(found), :width] = found
+        # One product for all the orders reads X once.
+        directions = linalg.solve_triangular(root.T, np.vstack(list(leading)).T).T
+        indices = directions @ X[:stop].T
+        indices -= (directions @ centre)[:, None]
         losses = np.empty((stop - start, len(widths)))
-        for order, width in enumerate(widths):
-            leading = np.linalg.svd(cross[:width], full_matrices=False)[0][:, :3]
-            directions = np.linalg.solve(root[:width, :width].T, leading).T
-            indices = directions @ X[:stop, :width].T - (directions @ centre[:width])[:, None]
-            basis = _surface(indices, start)
+        for order, own in enumerate(np.split(indices, len(widths))):
+            basis = _surface(own[: min(widths[order], scores.shape[1])], start)
             known = basis[:, :start]
             penalty = np.diag(np.sign(np.arange(len(basis))))
             fit = np.linalg.solve(known @ known.T + penalty, known @ scores[:start])
@@ -127,7 +133,7 @@ def _losses(X: np.ndarray, y: np.ndarray, widths: Sequence[int], categorical: bo
 
 def _surface(indices: np.ndarray, rows: int) -> np.ndarray:
     """Polynomials in bounded indices, one a row: richest in the first, richer with more rows."""
-    bounded = np.tanh(indices / 2)
+    bounded = 1 - 2 / (1 + np.exp(indices.clip(max=700.0)))  # tanh(x/2), in half of its time.
     if not len(bounded):
         return np.ones((1, indices.shape[1]))
     first, others = chebvander(bounded[0], 3 if rows < 200 else 5).T, bounded[1:]
