@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
+lazy from rich import markup, progress
+lazy from rich.console import Console
 
 _hidden = ContextVar("hidden", default=False)
 
@@ -21,14 +21,11 @@ def without_bars() -> Iterator[None]:
         _hidden.reset(token)
 
 
-def track(items: Iterable[Item], *, total: int | None = None, label: str) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], *, total: int | None = None, label: str) -> Iterator[Item]:
     """Yield the items under a bar on standard error, which vanishes at the end."""
     if _hidden.get() or sys.stderr is None or not sys.stderr.isatty():
         yield from items
         return
-    from rich import markup, progress
-    from rich.console import Console
-
     with progress.Progress(
         *progress.Progress.get_default_columns(),
         console=Console(stderr=True),

@@ -8,16 +8,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
 from operator import call
-from typing import TypeVar
 
 import numpy as np
+lazy from joblib import Parallel, delayed, wrap_non_picklable_objects
+lazy from joblib.parallel import get_active_backend
 
 from . import progress
 from .errors import InputError
 from .threads import serial_blas
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Seed = int | Sequence[int] | np.random.Generator | None
 
@@ -34,7 +32,7 @@ def generator(random_state: Seed) -> np.random.Generator:
         ) from error
 
 
-def replicate(
+def replicate[Result](
     work: Callable[[np.random.Generator], Result],
     count: int,
     *,
@@ -52,7 +50,7 @@ def replicate(
     )
 
 
-def replicate_each(
+def replicate_each[Item, Result](
     work: Callable[[Item, np.random.Generator], Result],
     items: Sequence[Item],
     *,
@@ -65,9 +63,6 @@ def replicate_each(
     `n_jobs` is joblib's: −1 uses every core, and None one, unless `joblib.parallel_config` has
     chosen a backend such as Dask's.
     """
-    from joblib import Parallel, delayed, wrap_non_picklable_objects
-    from joblib.parallel import get_active_backend
-
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     seeds = generator(random_state).spawn(len(items))
@@ -80,7 +75,7 @@ def replicate_each(
     return list(progress.track(results, total=len(items), label=label))
 
 
-def _run(
+def _run[Item, Result](
     work: Callable[[Item, np.random.Generator], Result], item: Item, rng: np.random.Generator
 ) -> Result:
     with serial_blas(), progress.without_bars():

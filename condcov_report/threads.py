@@ -12,14 +12,11 @@ from contextlib import ContextDecorator
 from functools import cache, cached_property, reduce
 from itertools import pairwise
 from operator import add
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numba
 import scipy.linalg  # noqa: F401  Loads scipy's own BLAS, so that the controller sees it.
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**15  # A block of this many doubles stays in a core's own cache.
 _MAX_BLOCK_VALUES = 2**21  # Bounds the memory of a block of very wide rows.
@@ -94,7 +91,7 @@ class serial_blas(ContextDecorator):
                 _set_threads(_state.limited)
 
 
-class lazy(cached_property[Result]):
+class on_first_use[Result](cached_property[Result]):
     """A result that is computed on first use, and then under `serial_blas` like the fit."""
 
     if not TYPE_CHECKING:  # The parent's overloads describe this method too.
@@ -115,7 +112,7 @@ def thread_count() -> int:
     return _state.threads
 
 
-def map_tasks(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_tasks[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]`, on the package's threads. `work` may call it again."""
     if len(items) == 1:
         if _held():
@@ -164,12 +161,12 @@ def blocks(rows: slice, p: int) -> list[slice]:
     return [slice(a, min(a + step, rows.stop)) for a in range(rows.start, rows.stop, step)]
 
 
-def total(parts: Iterable[Result]) -> Result:
+def total[Result](parts: Iterable[Result]) -> Result:
     """The sum of arrays, from first to last."""
     return reduce(add, parts)
 
 
-def sum_blocks(work: Callable[[slice], Result], n: int, p: int) -> Result:
+def sum_blocks[Result](work: Callable[[slice], Result], n: int, p: int) -> Result:
     """The sum of `work(rows)` over cache-sized blocks of n rows of p values, on threads."""
     if 0 < n * p <= _BLOCK_VALUES and _held():
         return work(slice(0, n))

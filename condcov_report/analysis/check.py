@@ -31,7 +31,7 @@ def load_result(path: Path) -> dict[str, Any]:
         whole = all(result["tables"].keys() for result in stored["results"].values())
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         whole = False
     if not whole or not isinstance(version, int):
         raise InputError(f"{path} is not a JSON result of condcov-report.")

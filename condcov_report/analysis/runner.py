@@ -157,7 +157,8 @@ def _fitted(
     analysis: Analysis, fits: Mapping[str, PlannedFit], stage: Say, skipped: list[str]
 ) -> list[tuple[str, PlannedFit]]:
     """One model's fits. Of those that were picked unasked, all but one may fail with a reason."""
-    done, failures = [], []
+    done: list[tuple[str, PlannedFit]] = []
+    failures = []
     for name, fit in fits.items():
         stage(f"Fitting {name}")
         try:

@@ -5,10 +5,11 @@ import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+lazy import tomlkit
 
 from ..errors import InputError, suggestion
 
@@ -81,10 +82,8 @@ _HINTS = {
     "outputs": 'outputs lists file names in quotes, such as ["report.html"].',
 }
 
-Table = TypeVar("Table", bound=Struct)
 
-
-def _checked(table: Mapping[str, Any], kind: type[Table], where: str) -> Table:
+def _checked[Table: Struct](table: Mapping[str, Any], kind: type[Table], where: str) -> Table:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
@@ -151,8 +150,6 @@ class Analysis:
 
         A report is sent on, and the folders of its author's machine are nobody's business.
         """
-        import tomlkit
-
         shown = {"seed": self.settings.seed, **self.document}
         shown["data"] = {**shown["data"], "file": self.data_file.name}
         shown["outputs"] = list(dict.fromkeys(path.name for path in self.outputs))

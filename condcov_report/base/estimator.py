@@ -258,7 +258,7 @@ class Estimator(BaseEstimator):
             delattr(self, name)
 
     def __dir__(self) -> list[str]:
-        # scikit-learn's own reads every attribute, and so would compute each lazy result.
+        # scikit-learn's own reads every attribute, and so would compute each cached result.
         return list(object.__dir__(self))
 
     def __sklearn_tags__(self) -> Tags:
@@ -288,8 +288,8 @@ def warn_at_caller(text: str, category: type[Warning] = DataWarning) -> None:
 
 @cache
 def _is_result(kind: type, name: str) -> bool:
-    lazy = isinstance(getattr(kind, name, None), cached_property)
-    return lazy or (name.endswith("_") and not name.startswith("__"))
+    cached = isinstance(getattr(kind, name, None), cached_property)
+    return cached or (name.endswith("_") and not name.startswith("__"))
 
 
 def _is_table(X: Any) -> bool:

@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import TypeVar, dataclass_transform
+from typing import dataclass_transform
 
 import numpy as np
 
 from ..errors import InputError, suggestion
 
-Class = TypeVar("Class", bound=type)
-
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def declares_options(cls: Class) -> Class:
+def declares_options[Class: type](cls: Class) -> Class:
     """Make the class's annotated attributes, and its bases' options, the keywords of `__init__`."""
     dataclass(cls, kw_only=True, repr=False, eq=False)  # type: ignore[call-overload]
     return cls

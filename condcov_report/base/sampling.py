@@ -4,7 +4,7 @@ import numpy as np
 
 from ..engine.variances import variance_roles
 from .estimator import TakesWeights
-from .options import Class, Number, check_option, declares_options
+from .options import Number, check_option, declares_options
 
 _POSITION = Number(-np.inf, whole=True)
 
@@ -38,7 +38,7 @@ class ClusterOptions(TakesWeights):
         return super().roles() | {role: key for role, key in named.items() if key is not None}
 
 
-def with_variance_options(cls: Class) -> Class:
+def with_variance_options[Class: type](cls: Class) -> Class:
     """Give the class an option for each registered variance's column, unless it has one."""
     for role in variance_roles():
         if not hasattr(cls, role):

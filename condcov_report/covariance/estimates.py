@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc
@@ -13,8 +13,6 @@ from ..engine.variances import Clustered, Variance
 from ..smoothing.kernels import Kernel
 from ..smoothing.smoother import Smoothed, Smoother
 from . import dependent
-
-Result = TypeVar("Result")
 
 
 class Efficient(NamedTuple):
@@ -29,7 +27,7 @@ class _Sums:
     squares: np.ndarray
     trace: float
 
-    def __add__(self, other: "_Sums") -> "_Sums":
+    def __add__(self, other: _Sums) -> _Sums:
         return _Sums(self.squares + other.squares, self.trace + other.trace)
 
 
@@ -90,7 +88,7 @@ def error_residuals(X: np.ndarray, centre: np.ndarray, smoother: Smoother) -> np
     return for_errors(smoother).apply(X, centre, residual=True).values
 
 
-def sum_over_rows(
+def sum_over_rows[Result](
     work: Callable[[np.ndarray, Smoothed], Result],
     X: np.ndarray,
     centre: np.ndarray,

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..base import wald_table
 from ..data import ModelData
 from ..engine.variances import Clustered
-from ..threads import lazy
+from ..threads import on_first_use
 from . import banding, estimates
 from .smoother_fit import SmootherFit
 
@@ -24,7 +24,7 @@ _MOST_SPLIT_REPEATS = 2**22  # With more, a row's repeats stay together when row
 class KernelFit(SmootherFit):
     """A subclass's `_fit` calls `_weigh`, `_fit_smoother` and then `_fit_matrix`."""
 
-    @lazy
+    @on_first_use
     def _entry_errors(self) -> Any:
         data = self.data_
         data.check_unchanged()
@@ -62,7 +62,7 @@ class KernelFit(SmootherFit):
         bounded = {name: values.clip(0.0, 1.0) for name, values in shares.items()}
         return pd.DataFrame(columns | bounded | {"p_value": p_value})
 
-    @lazy
+    @on_first_use
     def _share_inference(self) -> tuple[np.ndarray, np.ndarray]:
         data = self.data_
         data.check_unchanged()

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data import ModelData
 from ..engine.variances import Survey
-from ..threads import lazy
+from ..threads import on_first_use
 
 
 class SurveyData(ModelData):
@@ -19,6 +19,6 @@ class SurveyData(ModelData):
             return data
         return cls(**{field.name: getattr(data, field.name) for field in fields(ModelData)})
 
-    @lazy
+    @on_first_use
     def _moment_weights(self) -> np.ndarray | None:
         return Survey.of(self).weights

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -26,7 +26,7 @@ _NUMBERING_DENSITY = 0.9  # A numbering may have lost a few of its members.
 _PADDED = re.compile(r"0\d")
 
 # A column's values: doubles of shape (n,) or (n, k), or a factor.
-Values: TypeAlias = np.ndarray | pd.Categorical
+type Values = np.ndarray | pd.Categorical
 
 
 def as_frame(table: Any) -> pd.DataFrame:

@@ -71,7 +71,7 @@ def read_table(
         raise InputError(f"Cannot read {path}. {error}") from None
     except PermissionError:
         raise InputError(f"Cannot read {path}: it is locked, or not yours to read.") from None
-    except (MemoryError, Warning):
+    except MemoryError, Warning:
         raise
     except Exception as error:  # Each library has its own ways to fail on a damaged file.
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..threads import lazy
+from ..threads import on_first_use
 from . import moments, redundancy
 from .columns import check_finite
 from .design import PREDICTING_ROLES, Positions, Roles, TableDesign
@@ -74,12 +74,12 @@ class ModelData:
     def rows(self) -> np.ndarray:
         return np.arange(self.n) if self.used is None else self.used
 
-    @lazy
+    @on_first_use
     def total_weight(self) -> float:
         """n, with each row counted as often as its weight says."""
         return self.n if self.weights is None else float(self.weights.sum())
 
-    @lazy
+    @on_first_use
     def terms(self) -> dict[str, np.ndarray]:
         """The positions of each term's columns."""
         positions: dict[str, list[int]] = {}
@@ -92,23 +92,23 @@ class ModelData:
         """What each row counts for in `mean`, `covariance` and `sd`."""
         return self.weights
 
-    @lazy
+    @on_first_use
     def mean(self) -> np.ndarray:
         return moments.column_means(self.X, self._moment_weights)
 
-    @lazy
+    @on_first_use
     def covariance(self) -> np.ndarray:
         """Cov(X), with divisor n − 1."""
         check_dense(self.p)
         return moments.scatter(self.X, self.mean, self._moment_weights) / (self.total_weight - 1)
 
-    @lazy
+    @on_first_use
     def sd(self) -> np.ndarray:
         """Each column's standard deviation, with divisor n − 1."""
         squares = moments.squares(self.X, self.mean, self._moment_weights)
         return np.sqrt(squares / (self.total_weight - 1))
 
-    def take(self, rows: np.ndarray | slice) -> "ModelData":
+    def take(self, rows: np.ndarray | slice) -> ModelData:
         """These rows only, with all columns. `usable` leaves out those that no longer vary."""
         return replace(
             self,
@@ -119,7 +119,7 @@ class ModelData:
             weights=None if self.weights is None else self.weights[rows],
         )
 
-    def without(self, reasons: dict[int, str]) -> "ModelData":
+    def without(self, reasons: dict[int, str]) -> ModelData:
         """The data less the columns at these positions, each left out for its reason."""
         if not reasons:
             return self
@@ -133,7 +133,7 @@ class ModelData:
             left_out=self.left_out | {self.columns[j]: why for j, why in reasons.items()},
         )
 
-    def usable(self, collinear: bool = True) -> "ModelData":
+    def usable(self, collinear: bool = True) -> ModelData:
         """The data less constant and duplicated columns, and collinear ones where n > p + 1."""
         n, p = self.X.shape
         quick = 0 < p < n and n * p * p <= _SMALL_PRODUCTS and collinear and self.weights is None

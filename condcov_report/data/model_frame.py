@@ -39,7 +39,7 @@ class ModelFrame:
         offsets: Sequence[Expression],
         roles: Mapping[str, str],
         plain: bool,
-    ) -> "ModelFrame":
+    ) -> ModelFrame:
         """`plain` says that columns of numbers would be X as they stand."""
         present = {role: name for role, name in roles.items() if name in frame.columns}
         if "offset" in present:
@@ -64,7 +64,7 @@ class ModelFrame:
             absent |= self.roles[role].isna().to_numpy()
         return absent
 
-    def take(self, rows: np.ndarray) -> "ModelFrame":
+    def take(self, rows: np.ndarray) -> ModelFrame:
         """These rows of the whole table."""
         if len(rows) == self.n:
             return self

@@ -122,7 +122,7 @@ def _agreement(
     neighbouring values agree too, so a smooth curve in `ordered` codes is taken out first.
     """
     codes = np.unique(codes, return_inverse=True)[1]
-    n, count = len(codes), codes.max() + 1
+    n, count = len(codes), int(codes.max()) + 1
     bends = min(_MOST_BENDS, count // 3) if ordered else 0
     plain = residuals - residuals.mean()
     left = unexplained(plain, cosines(codes.astype(float), bends)) if bends else plain

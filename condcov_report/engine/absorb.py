@@ -83,7 +83,7 @@ class Absorbed:
             rank -= connected_components(graph, directed=False)[0]
         return int(rank)
 
-    def effects(self, values: Rows, weights: np.ndarray | None = None) -> "LevelEffects":
+    def effects(self, values: Rows, weights: np.ndarray | None = None) -> LevelEffects:
         """The weighted least-squares fit of the dummies to (n,) or (n, k) values."""
         flat = not callable(values) and values.ndim == 1
         columns = values if callable(values) else values.reshape(len(values), -1)

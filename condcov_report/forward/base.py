@@ -11,7 +11,7 @@ from ..engine.variances import variance_of
 from ..errors import InputError
 from ..multi_index.newton import converge, evaluate
 from ..reduction.series.lagging import LaggedData
-from ..threads import lazy, serial_blas
+from ..threads import on_first_use, serial_blas
 from .settings import ForwardSettings
 from .solution import solve
 
@@ -105,12 +105,12 @@ class ForwardFit(DirectionEstimator, SamplingOptions):
             self.random_state,
         )
 
-    @lazy
+    @on_first_use
     def _own(self) -> np.ndarray:
         self._check_data()
         return self.solution_.own_scores(self.data_.X)
 
-    @lazy
+    @on_first_use
     def _errors(self) -> np.ndarray:  # type: ignore[override]
         if not self._has_intervals:
             return np.full(self._loadings.shape, np.nan)

@@ -13,7 +13,7 @@ from ..base.estimator import at_rows
 from ..data import ModelData
 from ..engine.families import BINOMIAL
 from ..errors import InputError
-from ..threads import lazy, serial_blas
+from ..threads import on_first_use, serial_blas
 from .results import ForwardModel
 
 MOST_CLASSES = 50  # Each has a surface of its own, and a step costs the cube of them all.
@@ -66,7 +66,7 @@ class DirectionClassifier(ClassifierMixin, ForwardModel):
         labels, absent = self.classes_[chances.argmax(axis=1)], np.isnan(chances[:, 0])
         return np.where(absent, np.array(None), labels) if absent.any() else labels
 
-    @lazy
+    @on_first_use
     def fitted_values_(self) -> np.ndarray:
         return self._chances(self._own)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
+lazy from sklearn.metrics import r2_score
 
 from ..base import check_option, declares_options, wald_table
 from ..base.estimator import NewRows, at_rows
@@ -16,7 +17,7 @@ from ..errors import InputError
 from ..reduction.series.design import Lags
 from ..reduction.series.lagging import LaggedData
 from ..reduction.series.new_rows import lag_new_rows
-from ..threads import lazy, serial_blas
+from ..threads import on_first_use, serial_blas
 from .results import ForwardModel
 
 
@@ -123,8 +124,6 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over the rows that have a prediction."""
-        from sklearn.metrics import r2_score
-
         predicted, y = self.predict(X, y), np.ravel(y)
         if self._outcome is not None and self._outcome.labels:
             y = pd.Series(y).map(_label).to_numpy() == self._outcome.labels[1]
@@ -132,7 +131,7 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(y[known].astype(float), predicted[known], sample_weight=weights))
 
-    @lazy
+    @on_first_use
     def fitted_values_(self) -> np.ndarray:
         self._check_data()
         assert self._outcome is not None

@@ -6,7 +6,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..multi_index.fitting import most_directions
-from ..threads import lazy
+from ..threads import on_first_use
 from . import held_out
 from .link import LinkResults
 from .selection import TermResults
@@ -26,7 +26,7 @@ class ForwardModel(TermResults, LinkResults):
         table = pd.DataFrame(rows, columns=["n_components", "gain", "price", "df"])
         return table.assign(chosen=table["n_components"] == self.n_components_)
 
-    @lazy
+    @on_first_use
     def comparison_(self) -> pd.DataFrame:
         """The cross-validated error of each number of directions, and of the linear model.
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..base.elimination import Elimination, checked_threshold
 from ..errors import InputError
 from ..multi_index import term_tests
-from ..threads import lazy, serial_blas
+from ..threads import on_first_use, serial_blas
 from .base import ForwardFit
 
 _MOST_ELIMINATED = 1000  # Directions times columns. Elimination costs their cube.
@@ -69,12 +69,12 @@ class TermResults(ForwardFit):
             ["selected", "p_value"], ascending=[False, True], ignore_index=True
         )
 
-    @lazy
+    @on_first_use
     def _coefficients(self) -> term_tests.TermEstimates | None:
         self._check_data()
         return term_tests.coefficients_of(self.solution_.loadings)
 
-    @lazy
+    @on_first_use
     def _tests(self) -> pd.DataFrame:
         tests = term_tests.term_tests(self._coefficients, self._fitted_terms)
         if self.sparse_:
@@ -82,7 +82,7 @@ class TermResults(ForwardFit):
             tests[p_values] = (tests[p_values] * len(self.data_.terms)).clip(upper=1.0)
         return tests
 
-    @lazy
+    @on_first_use
     def _eliminated(self) -> pd.DataFrame:
         return self.eliminate().table
 
@@ -92,7 +92,7 @@ class TermResults(ForwardFit):
         small = columns * max(self.n_components_, 1) <= _MOST_ELIMINATED
         return small and self._coefficients is not None
 
-    @lazy
+    @on_first_use
     def _fitted_terms(self) -> dict[str, np.ndarray]:
         """Each term's positions among the fitted columns."""
         at, terms = self.solution_.columns, self.data_.terms

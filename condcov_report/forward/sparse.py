@@ -15,6 +15,7 @@ from ..engine.families import Outcome
 from ..errors import InputError
 from ..multi_index.sample import Prepared, SparseScores, prepare
 from .settings import ForwardSettings
+lazy from ..reduction.sparse.estimator import SparseSIR
 
 # A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
 _ROWS_A_COLUMN = 4
@@ -54,8 +55,6 @@ def dense_or_sparse(
 
 
 def _select(data: ModelData, **options: Any) -> Any:
-    from ..reduction.sparse.estimator import SparseSIR
-
     with warnings.catch_warnings(action="ignore"):
         return SparseSIR(**options).fit_data(data)
 

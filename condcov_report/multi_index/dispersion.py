@@ -48,7 +48,7 @@ def gain_inflation(variance: Variance, old: IndexFit, new: IndexFit) -> float:
     if variance.dependent:
         residuals = old.working.scores / np.sqrt(old.working.information + 1e-300)
         columns = change * np.sqrt(information)
-        effects = np.array([*map(variance.design_effect, residuals, columns)])
+        effects = np.array([*map(variance.design_effect, residuals, columns, strict=False)])
         dispersion = (scores**2 / (information + 1e-300)) @ weights / variance.size
         found.append(effects @ (dispersion * expected)[: len(effects)])
     return float(max(*found, expected.sum()) / expected.sum())

@@ -78,7 +78,7 @@ class IndexModel:
     def coefficients(self) -> np.ndarray:
         return np.concatenate([part.coefficients.ravel() for part in self.parts])
 
-    def with_coefficients(self, values: np.ndarray) -> "IndexModel":
+    def with_coefficients(self, values: np.ndarray) -> IndexModel:
         parts, start = [], 0
         for part in self.parts:
             stop = start + part.coefficients.size

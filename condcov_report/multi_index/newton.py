@@ -82,7 +82,7 @@ class IndexFit:
         """−2 log of the likelihood with the surfaces integrated out, by Laplace's method."""
         return self.loss + _surface_penalty(self.model) + self.log_det
 
-    def rescaled(self) -> "IndexFit":
+    def rescaled(self) -> IndexFit:
         """With the noise's scale estimated again. A spread surface has that scale in it."""
         problem = self.problem
         if len(self.model.parts) > 1:

@@ -87,12 +87,12 @@ class Scoring:
         spare = rank * max(n - 1 - p - k + rank, 1.0)
         return float(betaincc(k * p / 2, spare / 2, min(trace / rank, 1.0)))
 
-    def optimal(self) -> "Scoring":
+    def optimal(self) -> Scoring:
         """With the targets turned so that the first is fitted best, and so on."""
         turn = np.linalg.eigh(self.directions @ self._cross.T)[1][:, ::-1].T
         return Scoring(self.problem, self.variance, turn @ self.targets, self.ridge)
 
-    def leading(self, count: int, scale: np.ndarray | float = 1.0) -> "Scoring":
+    def leading(self, count: int, scale: np.ndarray | float = 1.0) -> Scoring:
         return Scoring(self.problem, self.variance, self.targets[:count] * scale, self.ridge)
 
     def slopes(self) -> Slopes:

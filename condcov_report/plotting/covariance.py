@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from matplotlib.axes import Axes
 
 from ..errors import InputError, suggestion
 from ..formatting import fixed
@@ -14,9 +15,6 @@ from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import ResponseScale, first_response, largest_groups
 from .style import BLUE
 from .trend import trend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_CELLS, MAX_SHARES, MAX_CURVES, MAX_GROUPS, MAX_POINTS = 12, 12, 6, 8, 800
 
@@ -48,12 +46,12 @@ def matrix(model: Any, *, most: int = MAX_CELLS) -> list[Panel]:
     names = [data.columns[j] for j in shown]
     limit = max(np.abs(scaled).max(), min(30 / data.n, 0.5))  # Noise, of order 1/n, stays pale.
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.heat_map(ax, scaled, label="Scaled covariance", limit=limit)
         # Numbers stand for the columns, which leaves the rows room for whole names.
         numbers = [str(k) for k in range(1, len(names) + 1)]
         short = marks.labels(names, 20)
-        marks.name_rows(ax, map("{} ({})".format, short, numbers), 26)
+        marks.name_rows(ax, map("{} ({})".format, short, numbers, strict=False), 26)
         step = 1 + len(names) // 9
         ax.set_xticks(range(0, len(names), step), numbers[::step])
         ax.tick_params(axis="x", length=0)
@@ -72,7 +70,7 @@ def explained(model: Any, *, most: int = MAX_SHARES) -> list[Panel]:
     data, shown = model.data_, _leading(model, most)
     table = model.explained().iloc[shown]
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.intervals(ax, table["share"], table["conf_low"], table["conf_high"], emphasis=False)
         marks.name_rows(ax, [data.columns[j] for j in shown], 22)
         top = max(table["conf_high"].max(), 0.05)
@@ -107,7 +105,7 @@ def curves(model: Any, *, terms: Sequence[str] | str | None = None) -> list[Pane
         means, codes = trend(y, values, data.weights, groups=True), largest_groups(data, MAX_GROUPS)
         at = means.at.searchsorted(codes)
 
-        def draw(ax: "Axes", k: int) -> None:
+        def draw(ax: Axes, k: int) -> None:
             mean, margin = means.mean[at, k], 1.96 * means.std_error[at, k]
             marks.intervals(ax, mean, mean - margin, mean + margin, emphasis=False)
             marks.name_rows(ax, [data.levels[code] for code in codes], 12)
@@ -126,7 +124,7 @@ def curves(model: Any, *, terms: Sequence[str] | str | None = None) -> list[Pane
             places, _, heights, *_ = trend(y, values, data.weights)
         across = scale(y)
 
-        def draw(ax: "Axes", k: int) -> None:
+        def draw(ax: Axes, k: int) -> None:
             marks.points(ax, across, values[:, k], most=MAX_POINTS, markersize=2, alpha=0.4)
             ax.plot(scale(places), heights[:, k], "o-" if len(places) <= 12 else "-", color=BLUE)
             marks.few_ticks(ax.xaxis, 4)

@@ -1,10 +1,10 @@
 """Figures of any estimate of directions."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from ..errors import InputError
 from . import marks
@@ -12,28 +12,24 @@ from .panel import MEDIUM, SMALL, Panel
 from .response import ResponseScale, first_response, largest_groups
 from .style import BLUE, GREY, LIGHT, PALETTE
 from .trend import trend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..data import ModelData
-    from ..reduction.base import Reduction
+lazy from ..data import ModelData
+lazy from ..reduction.base import Reduction
 
 MAX_DIRECTIONS, MAX_EIGENVALUES, MAX_LOADINGS, MAX_GROUPS = 4, 15, 15, 12
 _MARKERS = "osD^vPX"
 
 
-def leading_scores(model: "Reduction", count: int) -> np.ndarray:
+def leading_scores(model: Reduction, count: int) -> np.ndarray:
     """The rows' scores on the leading directions, in standard deviations."""
     scores = model.scores(count)
     return scores / np.sqrt(np.average(scores**2, axis=0, weights=model.data_.weights))
 
 
-def scree(model: "Reduction") -> list[Panel]:
+def scree(model: Reduction) -> list[Panel]:
     """The leading eigenvalues, with those of the kept directions filled."""
     table = model.scree().head(MAX_EIGENVALUES)
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.zero_line(ax)
         ax.plot(table["direction"], table["eigenvalue"], color=LIGHT, linewidth=1)
         for kept, label, edge, face in ((True, "kept", BLUE, BLUE), (False, "not kept", GREY, "w")):
@@ -47,7 +43,7 @@ def scree(model: "Reduction") -> list[Panel]:
     return [Panel(draw, height=2.1)] if len(table) else []
 
 
-def _draw_loadings(ax: "Axes", table: pd.DataFrame, direction: int, letters: int) -> None:
+def _draw_loadings(ax: Axes, table: pd.DataFrame, direction: int, letters: int) -> None:
     marks.zero_line(ax, vertical=True)
     marks.intervals(ax, table["estimate"], table["conf_low"], table["conf_high"])
     marks.name_rows(ax, table.index, letters)
@@ -55,7 +51,7 @@ def _draw_loadings(ax: "Axes", table: pd.DataFrame, direction: int, letters: int
     ax.set_xticks([-1, 0, 1] if letters < 20 else [-1, -0.5, 0, 0.5, 1])
 
 
-def loadings(model: "Reduction", *, most: int = MAX_LOADINGS) -> list[Panel]:
+def loadings(model: Reduction, *, most: int = MAX_LOADINGS) -> list[Panel]:
     """Each direction's `most` largest standardised loadings, with 95% intervals."""
     tidy = model.tidy(standardized=True)
     count = min(model.n_components_, MAX_DIRECTIONS)
@@ -72,7 +68,7 @@ def loadings(model: "Reduction", *, most: int = MAX_LOADINGS) -> list[Panel]:
     return panels
 
 
-def _draw_response(ax: "Axes", model: "Reduction", score: np.ndarray, scale: ResponseScale) -> None:
+def _draw_response(ax: Axes, model: Reduction, score: np.ndarray, scale: ResponseScale) -> None:
     y = scale(first_response(model.data_)[0])
     marks.points(ax, score, y)
     limits = ax.get_ylim()
@@ -84,7 +80,7 @@ def _draw_response(ax: "Axes", model: "Reduction", score: np.ndarray, scale: Res
     ax.set_ylim(limits)
 
 
-def _draw_groups(ax: "Axes", model: "Reduction", score: np.ndarray) -> None:
+def _draw_groups(ax: Axes, model: Reduction, score: np.ndarray) -> None:
     data = model.data_
     assert data.levels is not None
     codes = largest_groups(data, MAX_GROUPS)
@@ -97,7 +93,7 @@ def _draw_groups(ax: "Axes", model: "Reduction", score: np.ndarray) -> None:
     ax.set_ylabel(marks.shorten(data.response, 30))
 
 
-def response(model: "Reduction", *, n_components: int | None = None) -> list[Panel]:
+def response(model: Reduction, *, n_components: int | None = None) -> list[Panel]:
     """The response against each direction; if none was kept, against the best candidate."""
     if n_components is None:
         n_components = min(max(model.n_components_, 1), MAX_DIRECTIONS, len(model.eigenvalues_))
@@ -108,7 +104,7 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
     scores = leading_scores(model, n_components)
     scale = ResponseScale(*first_response(model.data_))
 
-    def draw(ax: "Axes", j: int) -> None:
+    def draw(ax: Axes, j: int) -> None:
         if model.data_.levels is None:
             _draw_response(ax, model, scores[:, j], scale)
         else:
@@ -121,12 +117,12 @@ def response(model: "Reduction", *, n_components: int | None = None) -> list[Pan
     ]
 
 
-def plane(model: "Reduction") -> list[Panel]:
+def plane(model: Reduction) -> list[Panel]:
     """The rows on the first two directions, marked by the response's group or third."""
     return plane_of(model.data_, leading_scores(model, 2)) if len(model.eigenvalues_) > 1 else []
 
 
-def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:
+def plane_of(data: ModelData, scores: np.ndarray) -> list[Panel]:
     scores = scores[:, :2]
     y, title = first_response(data)
     if data.levels is None:
@@ -139,7 +135,7 @@ def plane_of(data: "ModelData", scores: np.ndarray) -> list[Panel]:
         labels = [data.levels[code] for code in codes]
         groups, colours = dict(zip(labels, (y == code for code in codes), strict=True)), PALETTE
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         drawn = np.zeros(len(y), dtype=bool)
         drawn[marks.thin(len(y))] = True
         labels = []

@@ -1,10 +1,11 @@
 """Figures of `DirectionRegressor` and `DirectionClassifier`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from ..data.redundancy import probe
 from ..smoothing.scales import scaled_ranks
@@ -15,9 +16,6 @@ from .outcome import Response, standard_scores
 from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import largest_groups
 from .style import BLUE, GREY, INK, LIGHT, PALETTE, VERMILION
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_DIRECTIONS, MAX_LOADINGS, MAX_BANDS, MAX_CLASSES, BINS = 4, 14, 3, len(PALETTE), 10
 MAX_STEPS = 150  # More would run together in a printed figure.
@@ -37,7 +35,7 @@ def link(model: Any) -> list[Panel]:
         return []
     response, table, (scores, sd) = Response(model), model.link(), standard_scores(model)
 
-    def draw(j: int, ax: "Axes") -> None:
+    def draw(j: int, ax: Axes) -> None:
         curve = table[table["direction"] == j + 1]
         curve = curve.assign(score=curve["score"] / sd[j])
         if response.classes:
@@ -54,7 +52,7 @@ def link(model: Any) -> list[Panel]:
     return [Panel(partial(draw, j), *size, f"direction {j + 1}") for j in range(count)]
 
 
-def _draw_mean(ax: "Axes", response: Response, curve: pd.DataFrame, score: np.ndarray) -> None:
+def _draw_mean(ax: Axes, response: Response, curve: pd.DataFrame, score: np.ndarray) -> None:
     along = np.interp(score, curve["score"], curve["estimate"])
     assert response.outcome is not None
     y, short = response.outcome.y, partial(marks.shorten, most=24)
@@ -91,7 +89,7 @@ def _axis_label(response: Response) -> str:
     return "Probability" if response.is_probability else f"Expected {marks.shorten(response.name)}"
 
 
-def _draw_classes(ax: "Axes", model: Any, curve: pd.DataFrame) -> None:
+def _draw_classes(ax: Axes, model: Any, curve: pd.DataFrame) -> None:
     levels = [model.data_.levels[code] for code in largest_groups(model.data_, MAX_CLASSES)]
     for k, level in enumerate(levels):
         own = curve[curve["class"] == level]
@@ -110,7 +108,7 @@ def loadings(model: Any, *, most: int = MAX_LOADINGS) -> list[Panel]:
     table = table[table["direction"] <= count]
     terms = table["estimate"].abs().groupby(table["term"], sort=False).max().nlargest(most).index
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.zero_line(ax, vertical=True)
         points = []
         if count > 1:
@@ -140,7 +138,7 @@ def profile(model: Any) -> list[Panel]:
         return []
     values = model.standardized_components_[0]
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.zero_line(ax)
         ax.plot(np.arange(1, len(values) + 1), values, color=BLUE, linewidth=1)
         ax.set(xlabel="Predictor column, in the order given", ylabel="Standardised loading")
@@ -164,7 +162,7 @@ def series(model: Any) -> list[Panel]:
     rows = slice(-MAX_STEPS, None)
     at, seen, fitted = np.arange(1, data.n + 1)[rows], data.y[rows], response.fitted[rows]
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         lines = ax.plot(at, seen, color=GREY, lw=0.8) + ax.plot(at, fitted, color=BLUE, lw=1)
         marks.legend_above(ax, lines, ["Observed", "Fitted"])
         ax.set(xlabel="Rows used, in time order", ylabel=marks.shorten(response.name))
@@ -182,7 +180,7 @@ def held_out(model: Any) -> list[Panel]:
     table = model.comparison_
     ours, linear = table.iloc[:-1], table.iloc[-1]
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         ax.axhline(linear["cv_error"], color=GREY, lw=1, ls="--", label="Linear model")
         ax.plot(np.arange(len(ours)), ours["cv_error"], "o-", color=BLUE, lw=1)
         chosen = model.n_components_, ours["cv_error"].iloc[model.n_components_]

@@ -1,17 +1,16 @@
 """Marks that figures share. Each draws a bounded amount, however many rows there are."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unicodedata import east_asian_width
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.axis import Axis
+lazy from matplotlib.ticker import MaxNLocator
 
 from .style import BLUE, DIVERGING, GREY, SEQUENTIAL
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
 
 MAX_POINTS = 1500
 _LEGEND_LINE, _LEGEND_KEY = 50, 5  # In letters: a panel's width, and a key with its gaps.
@@ -44,7 +43,11 @@ def labels(texts: Iterable[object], most: int = 24) -> list[str]:
     for clash in {label for label in short if short.count(label) > 1}:
         places = [i for i, label in enumerate(short) if label == clash]
         shared = next(
-            (k for k, at in enumerate(zip(*(full[i] for i in places))) if len(set(at)) > 1),  # noqa: B905
+            (
+                k
+                for k, at in enumerate(zip(*(full[i] for i in places), strict=False))
+                if len(set(at)) > 1
+            ),
             min(len(full[i]) for i in places),
         )
         for i in places if shared > 6 else ():
@@ -60,7 +63,7 @@ def thin(n: int, most: int = MAX_POINTS) -> NDArray[np.intp]:
 
 
 def points(
-    ax: "Axes",
+    ax: Axes,
     x: ArrayLike,
     y: ArrayLike,
     *,
@@ -78,7 +81,7 @@ def points(
     ax.plot(x[rows], y[rows], ls="", color=color, markeredgewidth=0, rasterized=True, **style)
 
 
-def rug(ax: "Axes", x: ArrayLike, most: int = 100) -> None:
+def rug(ax: Axes, x: ArrayLike, most: int = 100) -> None:
     """Ticks along the bottom at up to `most` evenly spaced order statistics of x."""
     ordered = np.sort(np.asarray(x, dtype=float))
     at = np.unique(ordered[np.linspace(0, len(ordered) - 1, most).round().astype(int)])
@@ -87,30 +90,28 @@ def rug(ax: "Axes", x: ArrayLike, most: int = 100) -> None:
 
 
 def band(
-    ax: "Axes", x: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = BLUE, **style: Any
+    ax: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, *, color: str = BLUE, **style: Any
 ) -> None:
     """A shaded interval around a curve."""
     ax.fill_between(x, low, high, **{"color": color, "alpha": 0.2, "linewidth": 0, **style})
 
 
-def zero_line(ax: "Axes", *, vertical: bool = False) -> None:
+def zero_line(ax: Axes, *, vertical: bool = False) -> None:
     (ax.axvline if vertical else ax.axhline)(0, color=GREY, linewidth=0.6, zorder=0.9)
 
 
-def few_ticks(axis: "Axis", most: int, *, whole: bool = False) -> None:
+def few_ticks(axis: Axis, most: int, *, whole: bool = False) -> None:
     """Round ticks that cut the axis into at most `most` steps."""
-    from matplotlib.ticker import MaxNLocator  # Panels are planned before matplotlib is loaded.
-
     axis.set_major_locator(
         MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
     )
 
 
-def percent_ticks(axis: "Axis") -> None:
+def percent_ticks(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%".replace("-", "−"))
 
 
-def legend_above(ax: "Axes", handles: Iterable[Any], names: Iterable[object], **style: Any) -> None:
+def legend_above(ax: Axes, handles: Iterable[Any], names: Iterable[object], **style: Any) -> None:
     """A legend over the axes, in as many rows as it takes to show the names whole."""
     shown = labels(names, _LEGEND_LINE - _LEGEND_KEY)
     widths = [text_width(label) + _LEGEND_KEY for label in shown] or [1.0]
@@ -122,7 +123,7 @@ def legend_above(ax: "Axes", handles: Iterable[Any], names: Iterable[object], **
     ax.legend(list(handles), shown, **style)
 
 
-def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:
+def name_rows(ax: Axes, names: Iterable[object], most: int = 24) -> None:
     """Label y = 0, 1, ... with names, from the top down."""
     shown = labels(names, most)
     ax.set_yticks(range(len(shown)), shown, parse_math=False)
@@ -131,7 +132,7 @@ def name_rows(ax: "Axes", names: Iterable[object], most: int = 24) -> None:
 
 
 def heat_map(
-    ax: "Axes", values: ArrayLike, *, label: str, signed: bool = True, limit: float | None = None
+    ax: Axes, values: ArrayLike, *, label: str, signed: bool = True, limit: float | None = None
 ) -> None:
     """A matrix in colour, with a key on its right. Label its rows with `name_rows`."""
     values = np.asarray(values, dtype=float)
@@ -157,7 +158,7 @@ def rows_height(rows: int) -> float:
 
 
 def intervals(
-    ax: "Axes", estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, emphasis: bool = True
+    ax: Axes, estimate: ArrayLike, low: ArrayLike, high: ArrayLike, *, emphasis: bool = True
 ) -> None:
     """A point and a line at y = 0, 1, ... With `emphasis`, open where the line reaches 0."""
     estimate, low, high = (np.asarray(values, dtype=float) for values in (estimate, low, high))

@@ -18,7 +18,7 @@ class Panel:
     `label` tells a reader who cannot see the figure which panel this is.
     """
 
-    draw: Callable[["Axes"], object]
+    draw: Callable[[Axes], object]
     width: float = MEDIUM
     height: float = 2.4
     label: str = ""

@@ -1,20 +1,17 @@
 """Errors against the sample size, and the other figures of the diagnostics."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, GREY, INK, VERMILION
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..diagnostics.convergence import ConvergenceDiagnostics
-    from ..diagnostics.simulation.study import RateStudy
+lazy from ..diagnostics.convergence import ConvergenceDiagnostics
+lazy from ..diagnostics.simulation.study import RateStudy
 
 _TITLES = {"matrix": "The whole matrix"}
 
@@ -28,22 +25,22 @@ def _through(x: np.ndarray, y: np.ndarray, slope: float, at: np.ndarray) -> np.n
     return np.exp(np.log(y).mean() + slope * (np.log(at) - np.log(x).mean()))
 
 
-def _log_axes(ax: "Axes", title: str, xlabel: str, ylabel: str) -> None:
+def _log_axes(ax: Axes, title: str, xlabel: str, ylabel: str) -> None:
     ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     ax.set_title(_TITLES.get(title, title.capitalize()))
 
 
-def _room_below(ax: "Axes", share: float) -> None:
+def _room_below(ax: Axes, share: float) -> None:
     """Lower a logarithmic axis's end, so that the legend covers nothing."""
     low, high = ax.get_ylim()
     ax.set_ylim(low * (low / high) ** share, high)
     ax.legend(loc="lower left", borderaxespad=0.2, labelspacing=0.25)
 
 
-def rate(result: "ConvergenceDiagnostics") -> list[Panel]:
+def rate(result: ConvergenceDiagnostics) -> list[Panel]:
     """For each quantity, the variance over subsamples against their size."""
 
-    def draw(row: pd.Series, ax: "Axes") -> None:
+    def draw(row: pd.Series, ax: Axes) -> None:
         part = result.spread[result.spread["quantity"] == row["quantity"]]
         size, variance, low, high = part.iloc[:, 1:].to_numpy(float).T
         ax.errorbar(size, variance, [variance - low, high - variance], fmt="o", color=BLUE, lw=1)
@@ -58,11 +55,11 @@ def rate(result: "ConvergenceDiagnostics") -> list[Panel]:
     return [Panel(partial(draw, row), label=row["quantity"]) for _, row in result.slopes.iterrows()]
 
 
-def sensitivity(result: "ConvergenceDiagnostics") -> list[Panel]:
+def sensitivity(result: ConvergenceDiagnostics) -> list[Panel]:
     """How far the estimate moves with the bandwidth or the number of slices."""
     table = result.sensitivity
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         for quantity, part in table.groupby("quantity", sort=False):
             ax.plot(part["setting"], part["in_std_errors"], "o-", label=str(quantity).capitalize())
         sliced, settings = table["option"].iloc[0] == "n_slices", table["setting"].unique()
@@ -78,11 +75,11 @@ def sensitivity(result: "ConvergenceDiagnostics") -> list[Panel]:
     return [Panel(draw, label="sensitivity")] if len(table) else []
 
 
-def decay(result: "ConvergenceDiagnostics") -> list[Panel]:
+def decay(result: ConvergenceDiagnostics) -> list[Panel]:
     """The largest clear entry at each distance from the diagonal."""
     table = result.decay
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         ax.plot(table["distance"], table["largest"], "o", color=BLUE, markersize=3)
         if result.band is not None:
             ax.axvline(result.band + 0.5, color=VERMILION, lw=1, ls="--", label="The band's edge")
@@ -95,10 +92,10 @@ def decay(result: "ConvergenceDiagnostics") -> list[Panel]:
     return [Panel(draw, label="decay")] if len(table) > 1 else []
 
 
-def errors(study: "RateStudy") -> list[Panel]:
+def errors(study: RateStudy) -> list[Panel]:
     """For each quantity, the mean squared error and its two parts against the sample size."""
 
-    def draw(row: pd.Series, ax: "Axes") -> None:
+    def draw(row: pd.Series, ax: Axes) -> None:
         part = study.errors[study.errors["quantity"] == row["quantity"]]
         n, mse = part["n"].to_numpy(), part["mse"].to_numpy()
         for key, label, style, colour in (
@@ -121,11 +118,11 @@ def errors(study: "RateStudy") -> list[Panel]:
     return [Panel(partial(draw, row), label=row["quantity"]) for _, row in study.slopes.iterrows()]
 
 
-def selection(study: "RateStudy") -> list[Panel]:
+def selection(study: RateStudy) -> list[Panel]:
     """The share of runs that chose the true structure or dimension."""
     table = study.selection
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         right, margin = table["right"].to_numpy(), 2 * table["right_se"].to_numpy()
         bars = np.minimum(margin, [right, 1 - right])
         ax.errorbar(table["n"], right, bars, fmt="o-", color=INK, lw=1)

@@ -4,17 +4,14 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import islice
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import MEDIUM, Panel
 from .style import BLUE, GREY
 from .trend import trend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_COLUMNS, POINTS_A_CELL = 12, 400
 _MOST_ROWS = 3  # Of small plots. More would tower over the panel beside them.
@@ -28,7 +25,7 @@ _REACH = 0.99  # A cell's height holds this share of the residuals, so that a tr
 def against_fitted(fitted: np.ndarray, residuals: np.ndarray, xlabel: str, ylabel: str) -> Panel:
     """The residuals with their local average. The labels name the two scales."""
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.zero_line(ax)
         marks.points(ax, fitted, residuals)
         curve = trend(fitted, residuals[:, None])
@@ -59,7 +56,7 @@ def against_columns(
 
 
 def _draw_cells(
-    residuals: np.ndarray, columns: Mapping[str, np.ndarray], count: int, ax: "Axes"
+    residuals: np.ndarray, columns: Mapping[str, np.ndarray], count: int, ax: Axes
 ) -> None:
     """`count` plots stand in each row."""
     reach = np.quantile(np.abs(residuals), _REACH) or 1.0

@@ -1,14 +1,12 @@
 """A response on an axis, whether it is a measurement, very skewed, or a set of groups."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axis import Axis
 
 from ..smoothing.scales import scaled_ranks
 from .marks import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axis import Axis
 
 
 class ResponseScale:
@@ -29,7 +27,7 @@ class ResponseScale:
         find = self._ordered.searchsorted
         return (find(values, "left") + find(values, "right")) / (2 * len(self._ordered))
 
-    def label(self, axis: "Axis", most: int = 30) -> None:
+    def label(self, axis: Axis, most: int = 30) -> None:
         axis.set_label_text(shorten(self.name, most) + (" (spaced by rank)" if self.ranked else ""))
         if self.ranked:
             shares = np.array([0.02, 0.26, 0.5, 0.74, 0.98])

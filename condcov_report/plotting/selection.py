@@ -1,35 +1,31 @@
 """Figures of the tests of terms, and of directions that the inverse mean cannot see."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .response import ResponseScale
 from .style import BLUE, GREY, LIGHT
 from .trend import trend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..reduction.selection.base import TermSelection
-    from ..reduction.selection.hidden import Curvature, HiddenDirections
+lazy from ..reduction.selection.base import TermSelection
+lazy from ..reduction.selection.hidden import Curvature, HiddenDirections
 
 MAX_TERMS = 20
 _SMALLEST_POWER = 8
 _UNEXPLAINED = {"level": "Rank", "spread": "Distance from median", "class": "Class"}
 
 
-def elimination(model: "TermSelection", *, most: int = MAX_TERMS) -> list[Panel]:
+def elimination(model: TermSelection, *, most: int = MAX_TERMS) -> list[Panel]:
     """Each term's p-value in backward elimination, against the threshold."""
     result = model.elimination_
     table = result.table.head(most)
     evidence = -np.log10(table["p_value"].to_numpy().clip(10.0**-_SMALLEST_POWER))
     rows, kept = np.arange(len(table)), table["kept"].to_numpy()
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         ax.hlines(rows, 0, evidence, color=LIGHT, linewidth=1)
         ax.axvline(-np.log10(result.threshold), color=GREY, linewidth=0.8, linestyle="--")
         ax.plot(evidence[kept], rows[kept], "o", color=BLUE)
@@ -41,7 +37,7 @@ def elimination(model: "TermSelection", *, most: int = MAX_TERMS) -> list[Panel]
     return [Panel(draw, height=marks.rows_height(len(table)))]
 
 
-def hidden(model: "TermSelection") -> list[Panel]:
+def hidden(model: TermSelection) -> list[Panel]:
     """For each hidden direction: the response against it, and what the other directions leave."""
     search = model.hidden_directions()
     panels = []
@@ -53,7 +49,7 @@ def hidden(model: "TermSelection") -> list[Panel]:
     return panels
 
 
-def _draw_response(ax: "Axes", search: "HiddenDirections", one: "Curvature", label: str) -> None:
+def _draw_response(ax: Axes, search: HiddenDirections, one: Curvature, label: str) -> None:
     data, x = search.data, search.scores(one)
     y = data.y[search.rows]
     if data.levels is None:
@@ -70,13 +66,13 @@ def _draw_response(ax: "Axes", search: "HiddenDirections", one: "Curvature", lab
     ax.set_xlabel(label)
 
 
-def _draw_residuals(ax: "Axes", search: "HiddenDirections", one: "Curvature", label: str) -> None:
+def _draw_residuals(ax: Axes, search: HiddenDirections, one: Curvature, label: str) -> None:
     marks.zero_line(ax)
     _cloud(ax, search.scores(one), one.residuals)
     ax.set(xlabel=label, ylabel=f"{_UNEXPLAINED[one.score]}, residual")
 
 
-def _cloud(ax: "Axes", x: np.ndarray, y: np.ndarray) -> None:
+def _cloud(ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
     marks.points(ax, x, y)
     limits, curve = ax.get_ylim(), trend(x, y[:, None])
     mean, margin = curve.mean[:, 0], 1.96 * curve.std_error[:, 0]

@@ -1,20 +1,18 @@
 """Which lags matter, and how many."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, INK, VERMILION
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..reduction.series.estimator import TimeSeriesSIR
+lazy from ..reduction.series.estimator import TimeSeriesSIR
 
 MAX_SERIES = 15
 
 
-def importance(model: "TimeSeriesSIR") -> list[Panel]:
+def importance(model: TimeSeriesSIR) -> list[Panel]:
     """A heat map of each series at each lag. A dot marks a term that its test confirms."""
     if not model.n_components_:
         return []
@@ -22,7 +20,7 @@ def importance(model: "TimeSeriesSIR") -> list[Panel]:
     shares = shares.loc[:, shares.columns.isin(shares.sum().nlargest(MAX_SERIES).index)]
     clear = table[(table["p_value"] < model.alpha / len(table)) & table["variable"].isin(shares)]
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.heat_map(ax, 100 * shares.to_numpy().T, label="Share (%)", signed=False)
         marks.name_rows(ax, shares.columns, most=16)
         step = 1 + len(shares) // 15
@@ -35,13 +33,13 @@ def importance(model: "TimeSeriesSIR") -> list[Panel]:
     return [Panel(draw, height=max(2.4, 0.8 + 0.17 * shares.shape[1]), label="importance")]
 
 
-def lags(model: "TimeSeriesSIR") -> list[Panel]:
+def lags(model: TimeSeriesSIR) -> list[Panel]:
     """The cross-validated error of each number of lags."""
     path = getattr(model, "lag_path_", None)
     if path is None:
         return []
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         for season, part in path.groupby("season"):
             colour, label = (GREEN, f"With lag {season}") if season else (BLUE, None)
             errors = part["lags"], part["cv_error"], part["std_error"]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from ..data.columns import is_date
 from ..errors import InputError, suggestion
@@ -14,11 +14,7 @@ from ..varying.inputs import INTERCEPT
 from . import marks
 from .bands import LIMITS, draw_curve
 from .panel import MEDIUM, SMALL, Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..varying.estimator import VaryingCoefficientRegressor as Model
+lazy from ..varying.estimator import VaryingCoefficientRegressor as Model
 
 MAX_CURVES = 9
 MAX_TERMS = 15
@@ -29,7 +25,7 @@ _LABEL_WIDTH = 16  # Letters of the response's name that fit along a small panel
 
 
 def curves(
-    model: "Model",
+    model: Model,
     terms: Sequence[str] | None = None,
     most: int = MAX_CURVES,
     table: pd.DataFrame | None = None,
@@ -57,7 +53,7 @@ def curves(
     return panels
 
 
-def trend(model: "Model") -> list[Panel]:
+def trend(model: Model) -> list[Panel]:
     """The mean response along the index, for average predictors."""
     band, outcome = model.trend(), model.specification_.outcome
     family = outcome.family
@@ -72,7 +68,7 @@ def trend(model: "Model") -> list[Panel]:
     return [Panel(draw, *_size(1), "the level of the response")]
 
 
-def curve_order(model: "Model", columns: list[str]) -> list[str]:
+def curve_order(model: Model, columns: list[str]) -> list[str]:
     """The columns that have curves, in the order of their interest."""
     spec, term_of = model.specification_, _term_of(model)
     names, p_values = list(model.structure_), model.verdicts()["p_constant"].fillna(1.0)
@@ -85,7 +81,7 @@ def curve_order(model: "Model", columns: list[str]) -> list[str]:
 
 
 def bends(
-    model: "Model",
+    model: Model,
     terms: Sequence[str] | None = None,
     most: int = MAX_CURVES,
     table: pd.DataFrame | None = None,
@@ -122,7 +118,7 @@ def bends(
     ]
 
 
-def effects(model: "Model") -> list[Panel]:
+def effects(model: Model) -> list[Panel]:
     """Average effects with 95% intervals: of a level, or of a standard deviation of a predictor."""
     table = model.effects().dropna(subset="std_error")
     table = table.loc[table["p_value"].nsmallest(MAX_TERMS).index.sort_values()]
@@ -132,7 +128,7 @@ def effects(model: "Model") -> list[Panel]:
     sizes = table[["estimate", "conf_low", "conf_high"]].to_numpy().T * steps
     label = f"Change in {family.scale if family.ratio else response_label(model)}"
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.intervals(ax, *sizes)
         marks.zero_line(ax, vertical=True)
         marks.name_rows(ax, table["term"])
@@ -150,11 +146,11 @@ def _by_term(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {str(term): part for term, part in table.groupby("term", sort=False)}
 
 
-def _term_of(model: "Model") -> dict[str, str]:
+def _term_of(model: Model) -> dict[str, str]:
     return dict(zip(model.data_.columns, model.data_.term_of, strict=True))
 
 
-def _named(model: "Model", terms: Sequence[str], columns: list[str], kind: str) -> list[str]:
+def _named(model: Model, terms: Sequence[str], columns: list[str], kind: str) -> list[str]:
     chosen, term_of = [], _term_of(model)
     for term in [terms] if isinstance(terms, str) else terms:
         found = [column for column in columns if term in (column, term_of.get(column))]
@@ -174,7 +170,7 @@ def _size(count: int) -> tuple[float, float]:
     return (MEDIUM, 2.1) if count in (1, 2, 4) else (SMALL, 1.9)
 
 
-def response_label(model: "Model") -> str:
+def response_label(model: Model) -> str:
     name = model.data_.response
     return name if marks.text_width(name) <= _LABEL_WIDTH else "the response"
 

@@ -1,9 +1,9 @@
 """Figures that check a varying-coefficient fit: its selection, residuals and influential rows."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from ..data.columns import is_date
 from ..varying.influence import influence_of
@@ -13,11 +13,7 @@ from .panel import Panel
 from .residuals import against_columns, against_fitted
 from .style import BLUE, GREEN, GREY, INK, LIGHT, PALETTE, VERMILION
 from .varying import MAX_TERMS, response_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..varying.estimator import VaryingCoefficientRegressor as Model
+lazy from ..varying.estimator import VaryingCoefficientRegressor as Model
 
 RESIDUAL_COLUMNS = 6
 
@@ -25,7 +21,7 @@ _VERDICT_COLOURS = {"varying": BLUE, "constant": GREEN, "zero": LIGHT}
 _VERDICT_LABELS = {"varying": "varying", "constant": "constant", "zero": "no clear effect"}
 
 
-def path(model: "Model") -> list[Panel]:
+def path(model: Model) -> list[Panel]:
     """The size of each term's levels and slopes as one penalty falls, the other as chosen."""
     fit, first = model.solution_, int(model.data_.intercept)
     if fit.path is None:
@@ -35,7 +31,7 @@ def path(model: "Model") -> list[Panel]:
     active = np.flatnonzero(fit.verdicts[fit.kept[first:]])
     shown = active[np.argsort(-norms[fit.chosen, active, 0], kind="stable")][: len(PALETTE)]
 
-    def draw(part: int, ax: "Axes") -> None:
+    def draw(part: int, ax: Axes) -> None:
         points = lambdas[:, 1 - part] == lambdas[fit.chosen, 1 - part]
         x, sizes = lambdas[points, part], norms[points, :, part]
         ax.plot(x, np.delete(sizes, shown, axis=1), color=LIGHT, linewidth=0.8)
@@ -54,13 +50,13 @@ def path(model: "Model") -> list[Panel]:
     return [Panel(partial(draw, k), label=label) for k, label in enumerate(("Levels", "Slopes"))]
 
 
-def stability(model: "Model") -> list[Panel]:
+def stability(model: Model) -> list[Panel]:
     """Each term's probability of each verdict, or its share of the bootstrap's resamples."""
     table = model.stability_.iloc[int(model.data_.intercept) :]
     table = table.sort_values(["zero", "constant"], kind="stable").head(MAX_TERMS)
     label = "Share of resamples" if model.n_bootstrap_ else "Probability"
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         start = np.zeros(len(table))
         for verdict, colour in _VERDICT_COLOURS.items():
             shares, said = table[verdict].to_numpy(), _VERDICT_LABELS[verdict]
@@ -75,7 +71,7 @@ def stability(model: "Model") -> list[Panel]:
     return [Panel(draw, height=1.0 + 0.2 * len(table), label="Stability")] if len(table) else []
 
 
-def residuals(model: "Model") -> list[Panel]:
+def residuals(model: Model) -> list[Panel]:
     """Residuals against the fitted values, and against the index and the continuous predictors.
 
     For binomial and Poisson fits they are Pearson's.
@@ -95,12 +91,12 @@ def residuals(model: "Model") -> list[Panel]:
     return panels
 
 
-def influence(model: "Model") -> list[Panel]:
+def influence(model: Model) -> list[Panel]:
     """Cook's distance against the index, with the influential rows numbered."""
     distances = influence_of(model.specification_, model.solution_).distances
     top = model.influence(3).query("influential")
 
-    def draw(ax: "Axes") -> None:
+    def draw(ax: Axes) -> None:
         marks.points(ax, model.index_, distances, color=GREY)
         ax.plot(top["index"], top["cooks_distance"], "o", color=VERMILION, markersize=3.5)
         for row, x, y in top[["row", "index", "cooks_distance"]].itertuples(index=False):

@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+lazy from rpy2 import rinterface
 
 Output = dict[str, np.ndarray]
 
@@ -35,8 +36,6 @@ class LiveR:
     def __call__(self, routine: str, arguments: Mapping[str, Any]) -> Output:
         with _LOCK:
             reference = _reference()
-            from rpy2 import rinterface
-
             given = reference.find("list")(**{k: _to_r(value) for k, value in arguments.items()})
             result = reference["run"](reference[routine], given)
             if isinstance(result, rinterface.StrSexpVector):
@@ -48,8 +47,6 @@ class LiveR:
 def _reference() -> Any:
     """An environment that holds the routines. rpy2's low level needs no converter."""
     try:
-        from rpy2 import rinterface
-
         rinterface.initr()
     except ModuleNotFoundError:
         raise NotRunError(
@@ -70,8 +67,6 @@ def _reference() -> Any:
 
 
 def _to_r(value: Any) -> Any:
-    from rpy2 import rinterface
-
     if isinstance(value, str | bool):
         return value
     array = np.asarray(value, dtype=np.float64)
@@ -82,8 +77,6 @@ def _to_r(value: Any) -> Any:
 
 
 def _from_r(value: Any) -> np.ndarray:
-    from rpy2 import rinterface
-
     base = rinterface.baseenv
     # Through doubles, since an integer NA would arrive as a number.
     array = np.array(list(base["as.double"](value)), dtype=np.float64)

@@ -13,7 +13,7 @@ from ..base import DirectionEstimator
 from ..data import ModelData
 from ..data.moments import project
 from ..errors import InputError
-from ..threads import lazy
+from ..threads import on_first_use
 from .directions import TIED, Eigenpairs
 
 
@@ -75,7 +75,7 @@ class Reduction(DirectionEstimator):
         """The variances of the raw and the standardised loadings: (2, d, p). NaN if unknown."""
         return np.full((2, self.n_components_, self.data_.p), np.nan)
 
-    @lazy
+    @on_first_use
     def _errors(self) -> np.ndarray:
         if not self.n_components_:
             return np.empty((2, 0, self.data_.p))
@@ -116,7 +116,7 @@ class Reduction(DirectionEstimator):
         self.spectrum_, self.eigenvalues_, self._test = spectrum, spectrum.values, test
         self._set_loadings(spectrum.loadings(min(chosen, most)))
         values = spectrum.values.tolist()
-        gaps = map(abs, map(sub, values, values[1 : self.n_components_ + 1]))
+        gaps = map(abs, map(sub, values, values[1 : self.n_components_ + 1], strict=False))
         if min(gaps, default=inf) <= TIED * max(map(abs, values), default=0.0):
             self._warn(
                 "Two leading eigenvalues are equal, as when the response determines several "

@@ -10,7 +10,7 @@ from ..base import declares_options
 from ..covariance import dependent, estimates
 from ..covariance.kernel_fit import MIN_ROWS, KernelFit, dense
 from ..data import ModelData
-from ..threads import lazy
+from ..threads import on_first_use
 from .base import chi_squared_test, tail_sums
 from .directions import Eigenpairs, inverse_mean_influence, loading_influence, solve_directions
 from .selection.dependent import allow_for_dependence
@@ -98,7 +98,7 @@ class KernelSIR(ForwardSelection, KernelFit):
             found *= dependent.fitting_factor(data.X, data.mean, self.spectrum_.vectors, variance)
         return found.reshape(2, d, data.p) * n / (n - data.p - 1)
 
-    @lazy
+    @on_first_use
     def _hidden(self) -> HiddenDirections:
         found = super()._hidden
         return allow_for_dependence(found, self.variance_) if self.variance_.dependent else found

@@ -91,7 +91,7 @@ class Figure:
     cannot see it. The first panel of a `headline` figure may also stand on page one.
     """
 
-    panels: Sequence["Panel"]
+    panels: Sequence[Panel]
     title: str
     caption: str
     alt: str

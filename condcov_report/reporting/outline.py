@@ -42,7 +42,7 @@ class Outline:
         rest = (panel for block in blocks if isinstance(block, Figure) for panel in block.panels)
         return list(dict.fromkeys([*(figure.panels[0] for figure in self.headlines), *rest]))
 
-    def without_appendix(self) -> "Outline":
+    def without_appendix(self) -> Outline:
         def kept(chapters: list[Chapter]) -> list[Chapter]:
             return [chapter for chapter in chapters if not chapter.in_appendix]
 

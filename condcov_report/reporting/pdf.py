@@ -21,6 +21,8 @@ from threading import Thread
 from typing import Any
 from urllib.parse import quote
 
+lazy from PIL import Image
+
 from ..errors import InputError
 
 Pictures = Iterable[tuple[str, str]]  # The address of a blank in the page, and of its picture.
@@ -28,7 +30,7 @@ Pictures = Iterable[tuple[str, str]]  # The address of a blank in the page, and 
 # The package's folder goes last on the path, and -P keeps the working directory off it.
 _WORKER = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 _BLANK = "data:image/svg+xml,%3Csvg%20class%3D%27blank"
-_waiting: list["subprocess.Popen[bytes]"] = []
+_waiting: list[subprocess.Popen[bytes]] = []
 
 
 class PdfUnavailableError(InputError):
@@ -96,8 +98,6 @@ def _typeset(html: str, batches: Iterable[Pictures], fonts: Any = None) -> bytes
 
 def _rehearsal() -> str:
     """A page that makes the worker load the fonts, and the code for tables and pictures."""
-    from PIL import Image
-
     Image.new("RGBA", (1, 1)).save(dot := io.BytesIO(), "png")
     bitmap = f"<image width='1' height='1' href='data:image/png,{quote(dot.getvalue())}'/>"
     return (
@@ -146,13 +146,13 @@ def start_worker() -> None:
         atexit.register(_stop, worker)
 
 
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
+def _stop(worker: subprocess.Popen[bytes]) -> None:
     worker.kill()
     with suppress(OSError, ValueError):
         worker.communicate()
 
 
-def _send(worker: "subprocess.Popen[bytes]", message: object) -> None:
+def _send(worker: subprocess.Popen[bytes], message: object) -> None:
     assert worker.stdin is not None
     with suppress(OSError):
         pickle.dump(message, worker.stdin)

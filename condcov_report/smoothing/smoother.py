@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from ..threads import blocks, lazy, map_tasks, split_rows, sum_blocks, thread_count, total
+from ..threads import blocks, map_tasks, on_first_use, split_rows, sum_blocks, thread_count, total
 from . import windows
 from .kernels import Kernel
 from .memory import MOST_SCALARS
-
-Result = TypeVar("Result")
 
 _RING_VALUES = 2**22  # What the threads together may always keep of X.
 _LANES = 4  # Rows are padded to a multiple of this, which the processor adds in one step.
@@ -75,12 +73,12 @@ class Smoother:
     units: np.ndarray = field(default_factory=_NONE.view)
     trend: GuideLine | None = None
 
-    @lazy
+    @on_first_use
     def size(self) -> float:
         """The total weight."""
         return float(self.counts.sum()) if len(self.counts) else len(self.positions)
 
-    @lazy
+    @on_first_use
     def weights(self) -> np.ndarray | None:
         """(n,) `counts` in the order of X's rows, or None."""
         if not len(self.counts):
@@ -89,7 +87,7 @@ class Smoother:
         weights[self.order] = self.counts
         return weights
 
-    def weighted(self, repeats: np.ndarray | None, sampling: np.ndarray | None) -> "Smoother":
+    def weighted(self, repeats: np.ndarray | None, sampling: np.ndarray | None) -> Smoother:
         """This smoother for rows of X that have these numbers of repeats and sampling weights."""
         if repeats is None and sampling is None:
             return (
@@ -111,7 +109,7 @@ class Smoother:
         steps = np.diff(self.positions)
         return not ((steps > 0) & (steps <= self.half_width)).any()
 
-    def subset(self, at: np.ndarray) -> "Smoother":
+    def subset(self, at: np.ndarray) -> Smoother:
         """The smoother for the rows `order[at]` alone, taken in that order. `at` is increasing."""
         return replace(
             self,
@@ -124,7 +122,7 @@ class Smoother:
             trend=None,
         )
 
-    def reduce(
+    def reduce[Result](
         self,
         work: Callable[[Smoothed], Result],
         X: np.ndarray,
@@ -169,7 +167,7 @@ class Smoother:
         sums = cell_sums(X, centre, self.order, edges, weighted)
         return sums[:-1], GuideLine(X, scores, sums[-1] / (scores.dot(weighted) or 1.0))
 
-    @lazy
+    @on_first_use
     def _window(self) -> int:
         """The rows in the window about the median, which is about the fullest."""
         middle, find = self.positions.item(len(self.positions) // 2), self.positions.searchsorted
@@ -186,7 +184,7 @@ class Smoother:
         affordable = max(_RING_VALUES, len(self.positions) * p // 4) // thread_count()
         return slots if slots * p <= affordable else 1
 
-    @lazy
+    @on_first_use
     def _even(self) -> bool:
         """Whether the positions are one apart, as ranks without ties or weights are."""
         positions, n = self.positions, len(self.positions)

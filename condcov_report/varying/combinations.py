@@ -1,6 +1,6 @@
 """Linear combinations of a fit's estimates, with the errors that intervals and bands need."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,7 @@ from .curves import StructureFit
 from .expansion import LINE
 from .inputs import ZERO, Specification
 from .unselected import Unselected
-
-if TYPE_CHECKING:
-    from .fitting import Fit
+lazy from .fitting import Fit
 
 BAND_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high", "band_low", "band_high"]
 _GRID_POINTS = 50
@@ -30,11 +28,11 @@ class Combination(NamedTuple):
         errors[errors == 0] = np.nan  # What a verdict set to zero was not estimated.
         return pd.DataFrame(wald_table(self.values, errors, conf_level, self.df))
 
-    def doubted(self, rival: np.ndarray) -> "Combination":
+    def doubted(self, rival: np.ndarray) -> Combination:
         """The same estimates, with their distance from `rival` values as one more error."""
         return self._replace(errors=np.column_stack([self.errors, rival - self.values]))
 
-    def banded(self, whole: "Combination", conf_level: float) -> pd.DataFrame:
+    def banded(self, whole: Combination, conf_level: float) -> pd.DataFrame:
         """The table of some points of a curve, with the band that holds the `whole` of it."""
         sizes = np.linalg.norm(whole.errors, axis=1, keepdims=True)
         on_sphere = whole.errors / np.where(sizes > 0, sizes, 1.0)
@@ -100,7 +98,7 @@ def own_effect(spec: Specification, fit: StructureFit, place: int, x: np.ndarray
     return Combination(heights + run * line.values, errors, line.df.repeat(len(x)))
 
 
-def linear_part(fit: "Fit", X: np.ndarray, index: np.ndarray) -> Combination:
+def linear_part(fit: Fit, X: np.ndarray, index: np.ndarray) -> Combination:
     """The selected model's sum of coefficients times columns, at the rows of X."""
     spec, curves = fit.specification, fit.selected.curves
     kept = np.flatnonzero(fit.verdicts != ZERO)
@@ -111,7 +109,7 @@ def linear_part(fit: "Fit", X: np.ndarray, index: np.ndarray) -> Combination:
     return Combination(values, errors, np.full(len(X), curves.residual_df))
 
 
-def averaged_level(fit: "Fit", row: np.ndarray, index: np.ndarray) -> np.ndarray:
+def averaged_level(fit: Fit, row: np.ndarray, index: np.ndarray) -> np.ndarray:
     """That sum at one row of X along the index, in the average over the structures."""
     within = index.clip(*fit.selected.curves.scale.knots[[0, -1]])
     return fit.predictor.lines(np.broadcast_to(row, (len(index), len(row))), within)

@@ -6,7 +6,7 @@ coefficient is its column's average effect.
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -17,9 +17,7 @@ from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tall
 from ..engine.variances import Clustered
 from ..threads import sum_blocks
 from .problem import centres_and_sizes
-
-if TYPE_CHECKING:
-    from .inputs import Specification
+lazy from .inputs import Specification
 
 LINE, VARIATION, BEND = range(3)
 
@@ -53,7 +51,7 @@ def size_for_curves(n: float) -> BasisSize:
     return BasisSize(variation, min(variation + 1, 8), _CURVE_ROWS, averages=False)
 
 
-def information(spec: "Specification") -> float:
+def information(spec: Specification) -> float:
     """The number of rows, or for a binary or count outcome the number that its events are worth."""
     n, outcome = spec.variance.effective_size, spec.outcome
     if isinstance(spec.variance, Clustered):  # Between the worth of the rows and of the clusters.
@@ -122,7 +120,7 @@ class Expansion:
         return contrasts / self.scales[self.source]
 
 
-def expand(spec: "Specification", kept: np.ndarray, size: BasisSize) -> Expansion:
+def expand(spec: Specification, kept: np.ndarray, size: BasisSize) -> Expansion:
     """The expansion of the terms at the positions `kept`."""
     data, weights = spec.data, spec.weights if spec.weighted else None
     first = int(data.intercept)
@@ -200,7 +198,7 @@ def _focus_functions(n: float, size: BasisSize) -> int:
     return int(np.clip(round(_FOCUS_FUNCTIONS * n**0.2), 2, max(size.variation, 2)))
 
 
-def _support(columns: np.ndarray, spec: "Specification", every_level: bool) -> float:
+def _support(columns: np.ndarray, spec: Specification, every_level: bool) -> float:
     """The rows at a factor's rarest level, or at its second commonest."""
     repeats = spec.variance.repeats
     marked = columns > columns.min(axis=0)

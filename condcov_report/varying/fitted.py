@@ -1,6 +1,6 @@
 """What every table of a fitted model looks up: its fits, its columns, and values of the index."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..base import Estimator, check_option, warn_at_caller
 from ..base.options import PROBABILITY
 from ..engine.families import Family
-from ..threads import lazy
+from ..threads import on_first_use
 from .combinations import (
     Combination,
     averaged_level,
@@ -20,10 +20,8 @@ from .combinations import (
 )
 from .inputs import VARYING, column_names, index_values
 from .unselected import AverageFit, CurveFit
-
-if TYPE_CHECKING:
-    from .fitting import Fit
-    from .inputs import Specification
+lazy from .fitting import Fit
+lazy from .inputs import Specification
 
 
 class FittedVarying(Estimator):
@@ -33,15 +31,15 @@ class FittedVarying(Estimator):
     so its contrasts, and a focus term's curve, come from a fit that selects nothing.
     """
 
-    specification_: "Specification"
-    solution_: "Fit"
+    specification_: Specification
+    solution_: Fit
     index_name_: str
 
-    @lazy
+    @on_first_use
     def _averages(self) -> AverageFit:
         return AverageFit(self._unchanged(), self.solution_.kept)
 
-    @lazy
+    @on_first_use
     def _shapes(self) -> CurveFit:
         return CurveFit(self._unchanged(), self.solution_.kept)
 
@@ -53,7 +51,7 @@ class FittedVarying(Estimator):
     def _scale(self) -> str:
         return self._family.scale
 
-    def _unchanged(self) -> "Specification":
+    def _unchanged(self) -> Specification:
         check_is_fitted(self)
         if self.data_.p:
             self.data_.check_unchanged()

@@ -1,14 +1,13 @@
 """The rows that move a fit most."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-if TYPE_CHECKING:
-    from .fitting import Fit
-    from .inputs import Specification
+lazy from .fitting import Fit
+lazy from .inputs import Specification
 
 _LARGE_DISTANCE = 0.5
 _LARGE_SHARE = 0.2  # Of the residual sum of squares.
@@ -24,7 +23,7 @@ class Influence(NamedTuple):
     df: float
 
 
-def influence_of(spec: "Specification", fit: "Fit") -> Influence:
+def influence_of(spec: Specification, fit: Fit) -> Influence:
     selected, outcome, variance = fit.selected, spec.outcome, spec.variance
     repeats = 1.0 if variance.repeats is None else variance.repeats
     squares = outcome.family.pearson(outcome.y, selected.linear) * spec.weights / repeats
@@ -36,7 +35,7 @@ def influence_of(spec: "Specification", fit: "Fit") -> Influence:
     return Influence(pearson, leverage, moved / (max(parameters, 1.0) * noise), noise, df)
 
 
-def influential_rows(spec: "Specification", fit: "Fit", count: int) -> pd.DataFrame:
+def influential_rows(spec: Specification, fit: Fit, count: int) -> pd.DataFrame:
     """The `count` rows of largest Cook's distance."""
     pearson, leverage, distances, noise, df = influence_of(spec, fit)
     top = np.argsort(-distances, kind="stable")[:count]

@@ -72,7 +72,7 @@ class Specification:
     focus: np.ndarray  # (terms,) whether each is in focus
     may_bend: np.ndarray  # (terms,)
 
-    def take(self, rows: np.ndarray) -> "Specification":
+    def take(self, rows: np.ndarray) -> Specification:
         """The same model for some of the rows."""
         return replace(
             self,

@@ -1,7 +1,5 @@
 """Intervals for the mean, and for a new response, at new rows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -10,12 +8,10 @@ from ..data.design import Roles
 from ..engine.prediction import Noise, noise_of
 from .cells import row_blocks
 from .combinations import linear_part
-
-if TYPE_CHECKING:
-    from .fitting import Fit
+lazy from .fitting import Fit
 
 
-def noise_about(fit: "Fit") -> Noise:
+def noise_about(fit: Fit) -> Noise:
     spec, leverage = fit.specification, fit.selected.leverage
     if spec.variance.repeats is not None:
         leverage = leverage / spec.variance.repeats
@@ -23,7 +19,7 @@ def noise_about(fit: "Fit") -> Noise:
 
 
 def prediction_table(
-    fit: "Fit", noise: Noise, X: np.ndarray, index: np.ndarray, roles: Roles, conf_level: float
+    fit: Fit, noise: Noise, X: np.ndarray, index: np.ndarray, roles: Roles, conf_level: float
 ) -> pd.DataFrame:
     """The estimate, its confidence interval and the prediction limits, on the response's scale."""
     family, curves = fit.specification.outcome.family, fit.selected.curves
@@ -38,7 +34,7 @@ def prediction_table(
     return pd.DataFrame(ends | {"pred_low": low, "pred_high": high})
 
 
-def _link_variance(fit: "Fit", X: np.ndarray, index: np.ndarray) -> np.ndarray:
+def _link_variance(fit: Fit, X: np.ndarray, index: np.ndarray) -> np.ndarray:
     """The selected model's variance, plus its squared distance from the averaged one."""
     link, errors, _ = linear_part(fit, X, index)
     for place, bend in fit.selected.bends.items():
@@ -47,7 +43,7 @@ def _link_variance(fit: "Fit", X: np.ndarray, index: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", errors, errors) + (fit.predictor.link(X, index) - link) ** 2
 
 
-def _level_variance(fit: "Fit", roles: Roles, n: int) -> np.ndarray:
+def _level_variance(fit: Fit, roles: Roles, n: int) -> np.ndarray:
     """Of the absorbed effects: a known level's sampling variance, or for a new one their spread."""
     spec, levels, total = fit.specification, fit.predictor.levels, np.zeros(n)
     if levels is None:

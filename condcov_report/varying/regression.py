@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from ..engine.irls import Iterate, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances.base import MOST_LEVERAGE
 from ..threads import blocks, map_tasks, split_rows, sum_blocks
-
-if TYPE_CHECKING:
-    from .inputs import Specification
+lazy from .inputs import Specification
 
 # The (rows, k) columns of a block of rows, with each row multiplied by its factor.
 RowBlocks = Callable[[slice, np.ndarray], np.ndarray]
@@ -44,7 +41,7 @@ class Regression:
 
     def __init__(
         self,
-        spec: "Specification",
+        spec: Specification,
         design: RowBlocks,
         events: float = np.inf,
         choose: Callable[[np.ndarray], np.ndarray] | None = None,
@@ -267,7 +264,7 @@ class Regression:
         self.coefficients, self.root = solution.coefficients, solution.inverse_root
 
 
-def with_firth(spec: "Specification", leverage: np.ndarray) -> tuple[Outcome, np.ndarray]:
+def with_firth(spec: Specification, leverage: np.ndarray) -> tuple[Outcome, np.ndarray]:
     """Each row gains half its leverage in events, and for a binomial as much in non-events."""
     outcome, weights = spec.outcome, spec.weights
     gained = weights + leverage * (outcome.family is BINOMIAL)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,7 @@ from ..engine.variances.base import Folds
 from ..replicate import Seed, replicate
 from .fitting import FitOptions, fit_model, fit_predictor
 from .regression import Regression
-
-if TYPE_CHECKING:
-    from .inputs import Specification
+lazy from .inputs import Specification
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 20_000  # Rows. More folds than give these would move no error by a per cent.
@@ -27,7 +24,7 @@ def resample_count(asked: str | int) -> int:
 
 
 def bootstrap_frequencies(
-    spec: "Specification", options: FitOptions, count: int, random_state: Seed, n_jobs: int | None
+    spec: Specification, options: FitOptions, count: int, random_state: Seed, n_jobs: int | None
 ) -> np.ndarray:
     """(terms, 4) the share of resamples in which each term gets each verdict, and a bend."""
     work = partial(_resampled_verdicts, spec, options)
@@ -36,7 +33,7 @@ def bootstrap_frequencies(
 
 
 def _resampled_verdicts(
-    spec: "Specification", options: FitOptions, rng: np.random.Generator
+    spec: Specification, options: FitOptions, rng: np.random.Generator
 ) -> np.ndarray:
     rows, variance = spec.variance.resample(rng)
     data = replace(spec.data.take(rows), weights=variance.repeats)
@@ -48,7 +45,7 @@ def _resampled_verdicts(
     return np.column_stack([fit.verdicts[:, None] == np.arange(3), fit.bent])
 
 
-def folds_of(spec: "Specification") -> Folds:
+def folds_of(spec: Specification) -> Folds:
     """Folds that split no cluster, and in time only look ahead."""
     folds = spec.variance.folds(_FOLDS)
     held = np.cumsum([len(test) for _, test in folds])
@@ -58,7 +55,7 @@ def folds_of(spec: "Specification") -> Folds:
 
 
 def compare_with_linear(
-    spec: "Specification", options: FitOptions, kept: np.ndarray, fitted: np.ndarray
+    spec: Specification, options: FitOptions, kept: np.ndarray, fitted: np.ndarray
 ) -> pd.DataFrame:
     """The errors of the model, whose own linear predictor is `fitted`, and of the linear one.
 
@@ -104,7 +101,7 @@ def _errors(outcome: Outcome, weights: np.ndarray, eta: np.ndarray) -> dict[str,
 
 
 def _forecasts(
-    spec: "Specification", options: FitOptions, train: np.ndarray, test: np.ndarray
+    spec: Specification, options: FitOptions, train: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """(2, len(test)) the linear predictors of this model and of the linear one."""
     part, new, index = spec.take(train), spec.data.take(test), spec.index[test]
@@ -116,7 +113,7 @@ def _forecasts(
     )
 
 
-def is_within(spec: "Specification") -> bool:
+def is_within(spec: Specification) -> bool:
     """Whether a held-out cluster takes its absorbed levels with it, unseen by the fit."""
     if spec.absorbed is None or not isinstance(spec.variance, Clustered):
         return False
@@ -127,14 +124,14 @@ def is_within(spec: "Specification") -> bool:
     )
 
 
-def _with_own_levels(spec: "Specification", eta: np.ndarray) -> np.ndarray:
+def _with_own_levels(spec: Specification, eta: np.ndarray) -> np.ndarray:
     """A forecast with the absorbed effects fitted to the held-out rows: only its changes count."""
     shifted = replace(spec, outcome=replace(spec.outcome, offset=eta))
     return Regression(shifted, lambda _, factors: np.zeros((len(factors), 1))).eta
 
 
 def _linear_forecast(
-    spec: "Specification", kept: np.ndarray, new: ModelData, index: np.ndarray
+    spec: Specification, kept: np.ndarray, new: ModelData, index: np.ndarray
 ) -> np.ndarray:
     """Of the (generalised) linear model on the kept terms and the index, at the new rows."""
     data, first = spec.data, int(spec.data.intercept)

@@ -12,7 +12,7 @@ from ..base import Number, check_option
 from ..base.options import PROBABILITY
 from ..engine.prediction import Noise
 from ..replicate import Seed
-from ..threads import lazy, serial_blas
+from ..threads import on_first_use, serial_blas
 from . import resampling
 from .bands import VaryingBands
 from .estimates import VaryingEstimates
@@ -35,7 +35,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
     n_jobs: int | None
     random_state: Seed
 
-    options_: "FitOptions"
+    options_: FitOptions
     fitted_values_: np.ndarray
 
     @serial_blas()
@@ -143,7 +143,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
             "influence": self.influence(),
         }
 
-    @lazy
+    @on_first_use
     def tests_(self) -> pd.DataFrame:
         """Tests that each term is zero, and that it is constant, which do not use the verdicts.
 
@@ -156,7 +156,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
         tests.insert(1, "hypothesis", ["zero", "constant"] * len(found))
         return tests
 
-    @lazy
+    @on_first_use
     def stability_(self) -> pd.DataFrame:
         """The probability of each verdict for each term, and of a `bend`.
 
@@ -180,7 +180,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
             }
         )
 
-    @lazy
+    @on_first_use
     def comparison_(self) -> pd.DataFrame:
         """Fitted and cross-validated errors of this model and of a linear one of the same family.
 
@@ -194,7 +194,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
             spec, self.options_, self.solution_.kept, self.solution_.linear
         )
 
-    @lazy
+    @on_first_use
     def log_scale_(self) -> pd.DataFrame:
         """For a count that was fitted as Gaussian: whether each varying effect varies as a ratio.
 
@@ -212,7 +212,7 @@ class VaryingResults(VaryingEstimates, VaryingBands):
                 table = again.fit_data(self.data_).verdicts().iloc[varying]
         return table[columns].assign(survives=table["verdict"] == "varying").reset_index(drop=True)
 
-    @lazy
+    @on_first_use
     def path_(self) -> pd.DataFrame:
         """The penalised fit over the grid of penalties: one row a pair of them."""
         check_is_fitted(self)
@@ -230,11 +230,11 @@ class VaryingResults(VaryingEstimates, VaryingBands):
             }
         )
 
-    @lazy
+    @on_first_use
     def _tests(self) -> np.ndarray:
         return combined_tests(self._averages, self._shapes)
 
-    @lazy
+    @on_first_use
     def _noise(self) -> Noise:
         return noise_about(self.solution_)
 

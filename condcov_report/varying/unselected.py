@@ -7,7 +7,6 @@ the tests.
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +23,7 @@ from .expansion import (
     size_for_curves,
 )
 from .regression import Regression
-
-if TYPE_CHECKING:
-    from .inputs import Specification
+lazy from .inputs import Specification
 
 ESTABLISHED = 0.01  # A term whose average effect has an adjusted p-value below this is never zero.
 
@@ -45,7 +42,7 @@ class Unselected:
 
     def __init__(
         self,
-        spec: "Specification",
+        spec: Specification,
         kept: np.ndarray,
         sizing: Callable[[float], BasisSize],
     ) -> None:
@@ -99,7 +96,7 @@ class Unselected:
 class AverageFit(Unselected):
     """The fit behind the average effects."""
 
-    def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
+    def __init__(self, spec: Specification, kept: np.ndarray) -> None:
         super().__init__(spec, kept, size_for_averages)
 
     @cached_property
@@ -136,7 +133,7 @@ class AverageFit(Unselected):
 class CurveFit(Unselected):
     """The fit behind the tests, and behind the curves of the terms that do not vary."""
 
-    def __init__(self, spec: "Specification", kept: np.ndarray) -> None:
+    def __init__(self, spec: Specification, kept: np.ndarray) -> None:
         super().__init__(spec, kept, size_for_curves)
 
     @cached_property
@@ -184,7 +181,7 @@ def holm(p_values: np.ndarray, unseen: int = 0) -> np.ndarray:
     return adjusted
 
 
-def _estimable(expansion: Expansion, spec: "Specification", gram: np.ndarray) -> np.ndarray:
+def _estimable(expansion: Expansion, spec: Specification, gram: np.ndarray) -> np.ndarray:
     """The columns that leave the average effects well determined. The response has no say."""
     allowed = _without_rival_bends(expansion, int(spec.data.intercept), gram)
     level = expansion.of(np.arange(int(spec.data.intercept)))

@@ -246,7 +246,7 @@ def test_without_pango_the_rest_is_written(monkeypatch):
 
 
 def test_the_demo_keeps_an_edited_analysis_file(monkeypatch):
-    monkeypatch.setattr(runner, "run", lambda *_, **__: (None, []))
+    monkeypatch.setattr(runner, "run_to_files", lambda *_, **__: (None, []))
     Path("analysis.toml").write_text("mine")
     call("demo --out-dir .")
     assert Path("analysis.toml").read_text() == "mine"

@@ -52,7 +52,7 @@ class Settings:
     def planted_tables(self, rows: int = PLANTED_ROWS, continuous: int = 1) -> list[Table]:
         return [t for t in self.tables() if t.n >= rows and len(t.continuous) >= continuous]
 
-    def cases(self, variants: Iterable[str], on: Iterable[Table | None], runs: int) -> list["Case"]:
+    def cases(self, variants: Iterable[str], on: Iterable[Table | None], runs: int) -> list[Case]:
         chosen = [v for v in variants if not self.only_variants or v in self.only_variants]
         return [Case(v, table, run) for v in chosen for table in on for run in range(runs)]
 

@@ -44,11 +44,11 @@ class Expression:
     learned: dict[tuple[int, int], dict] = field(default_factory=dict)
 
     @classmethod
-    def column(cls, name: str) -> "Expression":
+    def column(cls, name: str) -> Expression:
         return cls(name, (name,))
 
     @classmethod
-    def of(cls, tree: Node, source: str, available: Collection[str]) -> "Expression":
+    def of(cls, tree: Node, source: str, available: Collection[str]) -> Expression:
         """The variable that a part of a formula's tree stands for."""
         if tree.kind in ("name", "constant"):
             return cls.column(require_column(tree.value, available))
@@ -66,9 +66,9 @@ class Expression:
                 raise InputError(f"R takes {name!r} for a predictor. Write offset() alone.")
             if node.kind == "constant" and node.value in available:
                 raise InputError(f"In {name!r}, write the column {node.value} between backticks.")
-            if node.kind == "name" and not (contrasts and node in contrasts):  # noqa: SIM102
-                if node.value in available or node.value not in _CONSTANTS:
-                    columns[require_column(node.value, available)] = None
+            named = node.kind == "name" and not (contrasts and node in contrasts)
+            if named and (node.value in available or node.value not in _CONSTANTS):
+                columns[require_column(node.value, available)] = None
         if not columns:
             raise InputError(f"{name!r} in the formula uses no column of the data.")
         return cls(name, tuple(columns), tree)

@@ -34,7 +34,7 @@ class Node(NamedTuple):
     value: str  # without quotes
     start: int
     end: int
-    arguments: tuple["Node", ...] = ()
+    arguments: tuple[Node, ...] = ()
     keywords: tuple[str | None, ...] = ()  # each argument's name in a call
     package: str | None = None  # as in splines::ns
 
@@ -44,7 +44,7 @@ class Node(NamedTuple):
         parts = (part.meaning() for part in self.arguments)
         return self.kind, value, self.package, self.keywords, *parts
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it, from left to right."""
         waiting = [self]
         while waiting:

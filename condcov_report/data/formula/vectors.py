@@ -47,14 +47,14 @@ class Vector:
         absent = np.isnan(self.data)
         return absent if absent.ndim == 1 else absent.any(axis=1)
 
-    def take(self, rows: np.ndarray) -> "Vector":
+    def take(self, rows: np.ndarray) -> Vector:
         return replace(self, data=self.data.take(rows, axis=0))
 
     def lookup(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         """For each row, the value that belongs to its level."""
         return np.append(np.asarray(values, dtype=np.float64), np.nan)[self.codes]
 
-    def with_levels(self, levels: Sequence[str]) -> "Vector":
+    def with_levels(self, levels: Sequence[str]) -> Vector:
         """The same labels as positions in these levels. Any other label becomes missing."""
         if tuple(levels) == self.levels:
             return self

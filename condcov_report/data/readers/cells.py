@@ -58,10 +58,10 @@ def table_from_cells(
             del frame[label]
     frame = with_integers(frame)
     first = labels[0]
-    if first in unnamed and first in frame and frame[first].is_unique:  # noqa: SIM102
-        if frame[first].dtype.kind != "f" or first in as_text:
-            # R's row names, or the index of a pandas frame.
-            frame.index = pd.Index(frame.pop(first)).rename(None)
+    distinct = first in unnamed and first in frame and frame[first].is_unique
+    if distinct and (frame[first].dtype.kind != "f" or first in as_text):
+        # R's row names, or the index of a pandas frame.
+        frame.index = pd.Index(frame.pop(first)).rename(None)
     return frame
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from ...errors import DataWarning, InputError, suggestion
 from ..columns import is_numbering
 from .passes import each_column
 
-Code: TypeAlias = str | float
-Declared: TypeAlias = Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] | None
+type Code = str | float
+type Declared = Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] | None
 
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?|-?9{2,}[78]")  # The codes of most surveys and loggers.
 _FEW = 5  # A value that is no run of nines must recur this often to pass for a code.
@@ -30,7 +29,7 @@ class Codes:
     complete: bool = False  # Whether the user says that there are no others.
 
     @classmethod
-    def of(cls, declared: Declared) -> "Codes":
+    def of(cls, declared: Declared) -> Codes:
         if declared is None:
             return cls()
         if isinstance(declared, Mapping):

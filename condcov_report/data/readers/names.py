@@ -2,11 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 from ...errors import InputError, suggestion
-
-Table = TypeVar("Table")
 
 
 def check_names(names: Sequence[str]) -> list[str]:
@@ -18,7 +15,7 @@ def check_names(names: Sequence[str]) -> list[str]:
     return names
 
 
-def named_or_only(tables: Mapping[str, Table], name: str | None, kind: str) -> Table:
+def named_or_only[Table](tables: Mapping[str, Table], name: str | None, kind: str) -> Table:
     """The table that `--sheet` names, or else the only one."""
     known = ", ".join(map(repr, tables))
     if not tables:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from rdata.conversion import convert_char
+lazy from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
 from ...errors import DataWarning, InputError
 from .missing import Codes
@@ -21,8 +23,6 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 def read_r(
     path: Path, codes: Codes, encoding: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
-    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
-
     content = path.read_bytes()
     try:
         with warnings.catch_warnings():
@@ -53,8 +53,6 @@ def read_r(
 
 def _deferred_text(state: Any) -> tuple[Any, list[Any]]:
     """`as.character` of numbers, which R saves unconverted. rdata spells their NA as "nan"."""
-    from rdata.parser import DEFAULT_ALTREP_MAP
-
     state.value[0].value = numbers = _doubles(state.value[0].value)
     info, cells = DEFAULT_ALTREP_MAP[b"deferred_string"](state)
     for at in np.flatnonzero(np.isnan(numbers)):
@@ -74,7 +72,7 @@ class _Object:
         self.node, self.encoding = node.referenced_object or node, encoding
         self.type: str = self.node.info.type.name
 
-    def entries(self, pair: Any) -> dict[str, "_Object"]:
+    def entries(self, pair: Any) -> dict[str, _Object]:
         """A pairlist by its tags."""
         found = {}
         while pair is not None and pair.info.type.name == "LIST":
@@ -83,22 +81,20 @@ class _Object:
         return found
 
     def _text(self, cell: Any) -> str | None:
-        from rdata.conversion import convert_char
-
         text = convert_char(cell, default_encoding=self.encoding)
         if isinstance(text, bytes):
             raise InputError(f"{text!r} is not {self.encoding} text. Name that with --encoding.")
         return text
 
     @cached_property
-    def attributes(self) -> dict[str, "_Object"]:
+    def attributes(self) -> dict[str, _Object]:
         return self.entries(self.node.attributes)
 
     def attribute(self, name: str) -> Any:
         return self.attributes[name].values if name in self.attributes else []
 
     @property
-    def parts(self) -> list["_Object"]:
+    def parts(self) -> list[_Object]:
         return [_Object(part, self.encoding) for part in self.node.value]
 
     @cached_property

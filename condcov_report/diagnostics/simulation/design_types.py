@@ -10,7 +10,7 @@ import pandas as pd
 from ...errors import InputError
 from ...reduction.directions import subspace_distance
 from ...replicate import Seed, generator
-from ...threads import lazy
+from ...threads import on_first_use
 from .truth import InverseMoments
 
 Draw = Callable[[int, np.random.Generator], tuple[Any, Any]]
@@ -47,7 +47,7 @@ class Design:
         """X of shape (n, p) and y of shape (n,), from a seed or a generator."""
         return _checked(self.name, self.draw(n, generator(random_state)), n)
 
-    @lazy
+    @on_first_use
     def _moments(self) -> InverseMoments | None:
         return None if self.moments is None else self.moments()
 
@@ -68,7 +68,7 @@ class Design:
         """(p, p) n times the least variance that a regular estimate of each σ_ij can have."""
         return None if self._moments is None else self._moments.influence_variance()
 
-    @lazy
+    @on_first_use
     def efficiency_bound(self) -> float | None:
         """The sum of `influence_variance`. Over n, it bounds E‖Σ̂ − Σ‖²_F from below."""
         variance = self.influence_variance

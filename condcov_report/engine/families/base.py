@@ -52,7 +52,7 @@ class Family(ABC):
         """A quantile of a new response that has this mean and this variance."""
 
     @abstractmethod
-    def outcome(self, data: ModelData) -> "Outcome":
+    def outcome(self, data: ModelData) -> Outcome:
         """The data's response as this family takes it, or an `InputError`."""
 
     def is_natural_for(self, data: ModelData) -> bool:
@@ -108,7 +108,7 @@ class Outcome:
     offset: np.ndarray | None = None
     labels: tuple[str, ...] | None = None
 
-    def take(self, rows: np.ndarray | slice) -> "Outcome":
+    def take(self, rows: np.ndarray | slice) -> Outcome:
         trials, offset = (None if v is None else v[rows] for v in (self.trials, self.offset))
         return replace(self, y=self.y[rows], trials=trials, offset=offset)
 

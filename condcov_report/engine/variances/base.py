@@ -27,7 +27,7 @@ _DF_A_COEFFICIENT = 5
 
 class Resample(NamedTuple):
     rows: np.ndarray
-    variance: "Variance"  # of those rows: its weights, and a new label for each cluster drawn
+    variance: Variance  # of those rows: its weights, and a new label for each cluster drawn
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

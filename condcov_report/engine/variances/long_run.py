@@ -101,7 +101,7 @@ class LongRun(Variance):
         if self.weights is not None or self.n_units < self.n:
             return super().product_sums(pairs)
         order, n = np.argsort(self.steps), self.n
-        spans = list(map(slice, self.cosines.edges[:-1], self.cosines.edges[1:]))
+        spans = list(map(slice, self.cosines.edges[:-1], self.cosines.edges[1:], strict=False))
         if n > _PREWHITENED_TIMES:
             parts = [total(a(order[at]).T @ b(order[at]) for a, b in pairs) for at in spans]
             return np.tensordot(self._waves, parts, axes=1) / n

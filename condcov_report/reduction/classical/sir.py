@@ -10,7 +10,7 @@ from ...data import ModelData
 from ...data.columns import to_categorical
 from ...errors import InputError
 from ...smoothing.scales import run_edges
-from ...threads import lazy
+from ...threads import on_first_use
 from ..base import chi_squared_test, tail_sums
 from ..directions import inverse_mean_influence, solve_directions
 from ..moments.chi_square import (
@@ -103,7 +103,7 @@ class SIR(Sliced):
             del self._sample
         return self.data_
 
-    @lazy
+    @on_first_use
     def _sample(self) -> SampleMoments:
         data = self.data_
         if self._groups is None:

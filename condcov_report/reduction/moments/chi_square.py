@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 
 from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import sort_values
-from ...threads import lazy
+from ...threads import on_first_use
 from .sample import SampleMoments
 
 _EXACT_WORK = 1e9  # Multiplications that W itself may cost.
@@ -56,7 +56,9 @@ def slice_variance_p_values(
         from_means = r * (r + 2) * (r + 3) * count * second
         return mean, limit, half * entries, max(scaled, from_means), limit_square, half * entries
 
-    found = np.array([*map(moments, directions, trace.tolist(), trace_square.tolist())]).T
+    found = np.array(
+        [*map(moments, directions, trace.tolist(), trace_square.tolist(), strict=False)]
+    ).T
     p_values = mixture_p_value(statistic, found[:3], found[3:])
     return {"p_value": p_values[0], "p_value_general": p_values[1], "p_value_normal": p_values[2]}
 
@@ -160,7 +162,7 @@ class FourthMoments:
             self._extend_traces()
         return self._traces[starts], np.array([*map(self._trace_square_from_pairs, starts)])
 
-    @lazy
+    @on_first_use
     def _covariance(self) -> np.ndarray:
         """Of the entries of t · (zzᵀ − I), in the order of `pairs`."""
         q, sample = len(self.means), self.sample
@@ -178,7 +180,7 @@ class FourthMoments:
             covariance[:q, :q] -= self.means[:, None] * self.means
         return covariance
 
-    @lazy
+    @on_first_use
     def _spread_rows(self) -> np.ndarray:
         order = sort_values(self._distance)[0]
         return evenly_spaced(order, self.sample.weights, min(self._rows, _PAIRED_ROWS))

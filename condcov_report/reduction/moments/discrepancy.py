@@ -55,7 +55,7 @@ class Discrepancy:
         whitened = linalg.solve_triangular(self._root, self.target.ravel(), lower=True)
         return float(whitened @ whitened)
 
-    def along(self, basis: np.ndarray) -> "Discrepancy":
+    def along(self, basis: np.ndarray) -> Discrepancy:
         """The target's coordinates along some directions, whatever it is along the others."""
         return Discrepancy(self.target @ basis, _turned(self.covariance, basis))
 
@@ -164,7 +164,7 @@ class SliceSlopes:
     size: float
 
     @classmethod
-    def of(cls, sample: SampleMoments, slices: Slices) -> "SliceSlopes":
+    def of(cls, sample: SampleMoments, slices: Slices) -> SliceSlopes:
         p, count = len(sample.mean), slices.n_slices
         first, second = pairs(p + 1)  # of (1, q), so that the lower moments come too
         pair = np.empty((p + 1, p + 1), dtype=int)

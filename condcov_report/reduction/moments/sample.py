@@ -16,7 +16,7 @@ from ...data import ModelData
 from ...data.moments import centred, column_means, project, scatter
 from ...errors import InputError
 from ...smoothing.smoother import cell_sums
-from ...threads import blocks, lazy, map_tasks, sum_blocks, total
+from ...threads import blocks, map_tasks, on_first_use, sum_blocks, total
 from .slicing import Slices
 
 _SMALL = 2**15  # So few values are sorted into their slices all at once.
@@ -33,20 +33,20 @@ class SampleMoments:
     weights: np.ndarray | None = None
 
     @classmethod
-    def of(cls, X: np.ndarray, weights: np.ndarray | None = None) -> "SampleMoments":
+    def of(cls, X: np.ndarray, weights: np.ndarray | None = None) -> SampleMoments:
         mean, n = column_means(X, weights), len(X) if weights is None else weights.sum()
         return cls(X, mean, scatter(X, mean, weights) / n, weights)
 
     @classmethod
-    def of_data(cls, data: ModelData) -> "SampleMoments":
+    def of_data(cls, data: ModelData) -> SampleMoments:
         n = data.total_weight
         return cls(data.X, data.mean, data.covariance * ((n - 1) / n), data.weights)
 
-    @lazy
+    @on_first_use
     def size(self) -> float:
         return float(len(self.X) if self.weights is None else self.weights.sum())
 
-    @lazy
+    @on_first_use
     def whitener(self) -> np.ndarray:
         """T such that (X − mean) T has the identity for its covariance."""
         root, failed = lapack.dpotrf(self.covariance)
@@ -124,7 +124,9 @@ def slice_covariances(sample: SampleMoments, slices: Slices) -> np.ndarray:
     else:
         rows, grams, start = weighed(slices.order), [], 0
         # Without ties, nearly all slices have one size, and make a single stack.
-        for size, alike in groupby(map(sub, slices.edges[1:].tolist(), slices.edges.tolist())):
+        for size, alike in groupby(
+            map(sub, slices.edges[1:].tolist(), slices.edges.tolist(), strict=False)
+        ):
             stop = start + size * len([*alike])
             grams.append(gram(rows[start:stop].reshape(-1, size, rows.shape[1])))
             start = stop

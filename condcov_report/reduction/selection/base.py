@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...base.elimination import Elimination, checked_threshold
 from ...errors import InputError
-from ...threads import lazy, serial_blas
+from ...threads import on_first_use, serial_blas
 from ..base import Reduction, count_rejected
 from ..moments.sample import SampleMoments
 from .hidden import LEVEL, HiddenDirections, look_for_hidden
@@ -84,7 +84,7 @@ class TermSelection(Reduction):
     def _blind_to_symmetry(self) -> bool:
         return True
 
-    @lazy
+    @on_first_use
     def _sample(self) -> SampleMoments:
         return SampleMoments.of_data(self.data_)
 
@@ -98,20 +98,20 @@ class TermSelection(Reduction):
     def _make_term_test(self) -> TermTest:
         raise NotImplementedError
 
-    @lazy
+    @on_first_use
     def _term_test(self) -> TermTest:
         return self._make_term_test()
 
-    @lazy
+    @on_first_use
     def _predictor_tests(self) -> pd.DataFrame:
         self.data_.check_unchanged()
         return self._test_terms()
 
-    @lazy
+    @on_first_use
     def _eliminated(self) -> pd.DataFrame:
         return self.eliminate().table
 
-    @lazy
+    @on_first_use
     def _hidden(self) -> HiddenDirections:
         self.data_.check_unchanged()
         # Seen means seen beyond doubt, whatever n_components is. The mean of X is noisiest along a

@@ -19,7 +19,7 @@ from ...multi_index import term_tests
 from ...multi_index.fitting import choose, most_directions
 from ...multi_index.loadings import Loadings
 from ...multi_index.sample import prepare
-from ...threads import lazy
+from ...threads import on_first_use
 from .base import TermSelection
 
 _MOST_CLASSES = 12  # The rarer ones are merged, which keeps the tests valid and quick.
@@ -60,13 +60,13 @@ class ForwardSelection(TermSelection):
         data = _with_few_classes(self.data_)
         return data, None if len(data.levels or ()) > 2 else outcome_of(data)
 
-    @lazy
+    @on_first_use
     def _forward_loadings(self) -> Loadings:
         data, outcome = self._forward_problem()
         prepared = prepare(data, outcome, variance_of(data))
         return Loadings(choose(prepared, most_directions(prepared), self.alpha)[0], "simple")
 
-    @lazy
+    @on_first_use
     def _forward(self) -> term_tests.TermEstimates | None:
         return term_tests.coefficients_of(self._forward_loadings)
 

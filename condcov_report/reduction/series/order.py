@@ -73,7 +73,7 @@ def compare_orders(
     long_run = Cosines(len(excess))
     spread = np.sqrt(long_run.variance(long_run.project(excess)) / len(excess))
     mean = excess.mean(axis=0)
-    chosen = np.arange(len(orders)) == np.lexsort([error, widths, mean > spread])[0]
+    chosen = np.arange(len(orders)) == np.lexsort(np.array([error, widths, mean > spread]))[0]
     return pd.DataFrame(orders).assign(cv_error=error, excess=mean, std_error=spread, chosen=chosen)
 
 

@@ -118,7 +118,11 @@ def arrange(
     return (
         FoldedRows(Z, functions @ to_basis, mass, *subsets),
         Shuffler(
-            shuffled, source, to_basis, None if weights is None else weights.cumsum(), permutes
+            shuffled,
+            source,
+            to_basis,
+            None if weights is None else weights.cumsum(),
+            bool(permutes),
         ),
         importance[distinct],
     )

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..document import Finding
 from ..wording import lead, name, names, uncapital, with_names
-
-if TYPE_CHECKING:
-    from ..parts import Part
+lazy from ..parts import Part
 
 _MOST_NAMES = 4
 
@@ -19,7 +17,7 @@ def sampling_assumption(model: Any) -> str:
     return f"The {model.data_.n:,} rows are taken to be independent."
 
 
-def findings(parts: Sequence["Part"], models: Mapping[str, Any]) -> Iterator[Finding]:
+def findings(parts: Sequence[Part], models: Mapping[str, Any]) -> Iterator[Finding]:
     labels = {part.model: part.label for part in parts if part.model and not part.aside}
     needs: dict[str, dict[str, bool]] = {key: {} for key in labels}
     for part in parts:

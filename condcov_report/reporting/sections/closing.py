@@ -3,14 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
 from ..wording import count, plain, with_names
 from .across import sampling_assumption
-
-if TYPE_CHECKING:
-    from ..parts import Part
+lazy from ..parts import Part
 
 _ROUTINE = re.compile(r"^Column '[^']*' was left out: it is (.* )?an id\b")
 _LEFT_OUT = re.compile(r"Column ('[^']*') was left out: ")
@@ -56,7 +54,7 @@ def _as_caution(text: str) -> Finding:
     return Finding("beware", with_names(text), action)
 
 
-def _references(parts: Sequence["Part"]) -> list[str]:
+def _references(parts: Sequence[Part]) -> list[str]:
     # Two sections may spell one reference differently. Authors and year identify it.
     cited = {
         " ".join(reference.partition(")")[0].replace(",", "").split()): reference
@@ -75,7 +73,7 @@ def _past(sentence: str) -> str:
     return re.sub(r" (are|is|allow) ", lambda verb: f" {_PAST[verb[1]]} ", sentence)
 
 
-def manuscript(parts: Sequence["Part"], models: Mapping[str, Any], version: str) -> Section:
+def manuscript(parts: Sequence[Part], models: Mapping[str, Any], version: str) -> Section:
     """A paragraph for each model, with the works that it cites."""
     sentences: dict[str, list[str]] = {}
     for part in parts:
@@ -100,7 +98,7 @@ def _is_paragraph(block: Block) -> bool:
     return isinstance(block, str) and block.endswith(".") and ". " in block
 
 
-def methods(parts: Sequence["Part"]) -> list[Section]:
+def methods(parts: Sequence[Part]) -> list[Section]:
     """The full methods and every reference, for the appendix."""
     blocks: list[Block] = []
     told: list[Sequence[Block]] = []

@@ -1,16 +1,14 @@
 """Rates and assumptions, checked on the user's own data."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from ...plotting import rates as figures
 from ..document import MINOR, ORDINARY, Block, Figure, Finding, Section, Table
 from ..wording import capital, fixed, listing, math, names, number, with_names
-
-if TYPE_CHECKING:
-    from ...diagnostics.convergence import ConvergenceDiagnostics
+lazy from ...diagnostics.convergence import ConvergenceDiagnostics
 
 _PIECES = {
     "rows": "random subsamples",
@@ -20,7 +18,7 @@ _PIECES = {
 _OF_SMOOTHING = ("rate", "bandwidth", "slices")
 
 
-def build(result: "ConvergenceDiagnostics") -> Iterator[Section]:
+def build(result: ConvergenceDiagnostics) -> Iterator[Section]:
     checks = result.checks.assign(
         check=result.checks["check"].map(capital),
         sentence=result.checks["sentence"].map(with_names),
@@ -42,14 +40,14 @@ def build(result: "ConvergenceDiagnostics") -> Iterator[Section]:
     )
 
 
-def _findings(result: "ConvergenceDiagnostics") -> Iterator[Finding]:
+def _findings(result: ConvergenceDiagnostics) -> Iterator[Finding]:
     for row in result.checks[result.checks["verdict"] == "caution"].itertuples():
         # A broken assumption makes intervals wrong, where a slow rate only qualifies them.
         weight = MINOR if row.check.startswith(_OF_SMOOTHING) else ORDINARY
         yield Finding("beware", with_names(row.sentence), with_names(row.action), weight)
 
 
-def _overview(result: "ConvergenceDiagnostics") -> str:
+def _overview(result: ConvergenceDiagnostics) -> str:
     """The rates in words, and the names of the other checks by their outcome."""
     checks = result.checks[result.checks["verdict"] != "caution"]
     is_rate = checks["check"].str.startswith("rate")
@@ -63,7 +61,7 @@ def _overview(result: "ConvergenceDiagnostics") -> str:
     return " ".join(sentences) or "Every check calls for caution."
 
 
-def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
+def _rates(result: ConvergenceDiagnostics) -> Iterator[Block]:
     if panels := figures.rate(result):
         slopes = listing(fixed(slope, 2) for slope in result.slopes["slope"])
         yield Figure(
@@ -77,7 +75,7 @@ def _rates(result: "ConvergenceDiagnostics") -> Iterator[Block]:
         )
 
 
-def _precision(result: "ConvergenceDiagnostics") -> Iterator[Block]:
+def _precision(result: ConvergenceDiagnostics) -> Iterator[Block]:
     for quantity, part in result.precision.groupby("quantity", sort=False):
         steps = [f"{_rows(row.rows_theory)} for {row.wanted:g}" for row in part.itertuples()]
         text = (
@@ -94,7 +92,7 @@ def _rows(needed: Any) -> str:
     return "far too many rows" if pd.isna(needed) else f"{needed:,} rows"
 
 
-def _decay(result: "ConvergenceDiagnostics") -> Iterator[Block]:
+def _decay(result: ConvergenceDiagnostics) -> Iterator[Block]:
     if result.band is not None and (panels := figures.decay(result)):
         yield Figure(
             panels,
@@ -105,7 +103,7 @@ def _decay(result: "ConvergenceDiagnostics") -> Iterator[Block]:
         )
 
 
-def _methods(result: "ConvergenceDiagnostics") -> Iterator[Block]:
+def _methods(result: ConvergenceDiagnostics) -> Iterator[Block]:
     if not result.slopes.empty:
         pieces = _PIECES[result.unit]
         yield (

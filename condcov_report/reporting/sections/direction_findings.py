@@ -1,7 +1,6 @@
 """What a fit of directions found, in sentences that follow from its numbers."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,17 +11,15 @@ from ...smoothing.scales import scaled_ranks
 from ..document import MINOR, Finding
 from ..wording import capital, count, listing, name, names, p_clause, percent
 from .method_text import method_name, moments, sees_spread
-
-if TYPE_CHECKING:
-    from ...data import ModelData
-    from ...reduction.base import Reduction
+lazy from ...data import ModelData
+lazy from ...reduction.base import Reduction
 
 _ORDINALS = ("first", "second", "third")
 _NAMED = 4
 _POOR_ANGLE = 25  # Degrees of typical error past which loadings should not be read one by one.
 
 
-def findings(model: "Reduction", loadings: pd.DataFrame) -> list[Finding]:
+def findings(model: Reduction, loadings: pd.DataFrame) -> list[Finding]:
     """`loadings` are the standardised ones, from the largest down within each direction."""
     tests, d = model.dimension_test_, min(model.n_components_, MAX_DIRECTIONS)
     if not d:
@@ -39,7 +36,7 @@ def findings(model: "Reduction", loadings: pd.DataFrame) -> list[Finding]:
     ]
 
 
-def _nothing(model: "Reduction", tests: pd.DataFrame) -> Iterator[Finding]:
+def _nothing(model: Reduction, tests: pd.DataFrame) -> Iterator[Finding]:
     y = name(model.data_.response)
     if model.n_components != "auto":
         yield Finding("matters", f"No direction for {y} was kept, as none was asked for.")
@@ -70,7 +67,7 @@ def _leaders(part: pd.DataFrame) -> pd.DataFrame:
     return clear[clear["estimate"].abs() >= 0.25 * clear["estimate"].abs().max()].head(_NAMED)
 
 
-def _slope(model: "Reduction", score: np.ndarray) -> int:
+def _slope(model: Reduction, score: np.ndarray) -> int:
     """1 or −1 if the response's rank clearly rises or falls all along the score, else 0."""
     data = model.data_
     if data.y.ndim > 1 or (data.levels is not None and len(data.levels) > 2):
@@ -85,7 +82,7 @@ def _slope(model: "Reduction", score: np.ndarray) -> int:
     return int(np.sign(change)) if steady else 0
 
 
-def _meaning(model: "Reduction", part: pd.DataFrame, score: np.ndarray) -> str:
+def _meaning(model: Reduction, part: pd.DataFrame, score: np.ndarray) -> str:
     """What a direction is, as the rest of a sentence about it."""
     data, leaders = model.data_, _leaders(part)
     if leaders.empty:
@@ -104,9 +101,7 @@ def _meaning(model: "Reduction", part: pd.DataFrame, score: np.ndarray) -> str:
     return f"links {outcome} {chiefly}with {', and with '.join(sides)}"
 
 
-def _matters(
-    model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray
-) -> Iterator[Finding]:
+def _matters(model: Reduction, parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
     data, d = model.data_, model.n_components_
     y = name(data.response)
     if data.p == 1 and parts:
@@ -149,7 +144,7 @@ def _angle(part: pd.DataFrame) -> float:
     return float(np.degrees(np.arctan(np.sqrt((part["std_error"] ** 2).sum(skipna=False)))))
 
 
-def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) -> Iterator[Finding]:
+def _sure(model: Reduction, tests: pd.DataFrame, parts: list[pd.DataFrame]) -> Iterator[Finding]:
     d = model.n_components_
     p = dict(zip(tests["dimension"], tests["p_value"].astype(float), strict=True))
     last, further = p.get(d - 1, np.nan), p.get(d, np.nan)
@@ -188,7 +183,7 @@ def _sure(model: "Reduction", tests: pd.DataFrame, parts: list[pd.DataFrame]) ->
         )
 
 
-def outlying_row(data: "ModelData", scores: np.ndarray) -> Finding | None:
+def outlying_row(data: ModelData, scores: np.ndarray) -> Finding | None:
     """The caution that one row makes much of a direction, if it does."""
     pull = scores**2 * (1 if data.weights is None else data.weights[:, None])
     pull /= pull.sum(axis=0)
@@ -203,7 +198,7 @@ def outlying_row(data: "ModelData", scores: np.ndarray) -> Finding | None:
     )
 
 
-def _beware(model: "Reduction", parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
+def _beware(model: Reduction, parts: list[pd.DataFrame], scores: np.ndarray) -> Iterator[Finding]:
     if found := outlying_row(model.data_, scores):
         yield found
     poor = [j for j, part in enumerate(parts) if _angle(part) >= _POOR_ANGLE]

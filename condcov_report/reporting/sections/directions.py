@@ -1,7 +1,6 @@
 """The directions of any inverse regression: how many, made of what, and how well determined."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from ..wording import citation, count, fixed, name, names
 from . import method_text
 from .direction_findings import findings
 from .loadings import in_own_units, in_standard_units
-
-if TYPE_CHECKING:
-    from ...reduction.base import Reduction
+lazy from ...reduction.base import Reduction
 
 
-def build(model: "Reduction") -> Iterator[Section]:
+def build(model: Reduction) -> Iterator[Section]:
     loadings = model.tidy(standardized=True).assign(raw=model.tidy()["estimate"])
     loadings = loadings.iloc[np.lexsort((-loadings["estimate"].abs(), loadings["direction"]))]
     methods, references = method_text.of_directions(model)
@@ -33,7 +30,7 @@ def build(model: "Reduction") -> Iterator[Section]:
     )
 
 
-def _paragraph(model: "Reduction", references: list[str]) -> str:
+def _paragraph(model: Reduction, references: list[str]) -> str:
     if not references:
         return ""  # The method's own section has one.
     chosen = (
@@ -48,7 +45,7 @@ def _paragraph(model: "Reduction", references: list[str]) -> str:
     )
 
 
-def _response(model: "Reduction") -> Iterator[Block]:
+def _response(model: Reduction) -> Iterator[Block]:
     data, d = model.data_, model.n_components_
     y = name(data.response)
     if d:
@@ -87,7 +84,7 @@ def _response(model: "Reduction") -> Iterator[Block]:
     yield Figure(panels, f"{y} against {against}", caption, alt, headline=d > 0)
 
 
-def _scree(model: "Reduction") -> Iterator[Block]:
+def _scree(model: Reduction) -> Iterator[Block]:
     table, d = model.scree(), model.n_components_
     if len(table) > 1:
         meaning = (
@@ -107,7 +104,7 @@ def _scree(model: "Reduction") -> Iterator[Block]:
         yield Figure(figures.scree(model), "Eigenvalues", meaning, alt)
 
 
-def dimension_table(model: "Reduction") -> Iterator[Block]:
+def dimension_table(model: Reduction) -> Iterator[Block]:
     tests, table, d = model.dimension_test_, model.scree(), model.n_components_
     if tests.empty:
         return
@@ -148,7 +145,7 @@ def dimension_table(model: "Reduction") -> Iterator[Block]:
     )
 
 
-def _loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
+def _loadings(model: Reduction, loadings: pd.DataFrame) -> Iterator[Block]:
     d = model.n_components_
     if not d or model.data_.p == 1:
         return
@@ -167,6 +164,6 @@ def _loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
     yield in_standard_units(loadings, "standardized_loadings")
 
 
-def _raw_loadings(model: "Reduction", loadings: pd.DataFrame) -> Iterator[Block]:
+def _raw_loadings(model: Reduction, loadings: pd.DataFrame) -> Iterator[Block]:
     if model.n_components_ and model.data_.p > 1:
         yield in_own_units(loadings, "loadings")

@@ -1,7 +1,6 @@
 """A direction that SIR cannot see. The section appears only when there is one."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +8,7 @@ from ...plotting import selection as figures
 from ...reduction.selection.hidden import LEAST_SHARE, LEVEL, MOST_ROWS
 from ..document import GRAVE, MINOR, Figure, Finding, Section, Table
 from ..wording import count, name, names, p_clause, percent
-
-if TYPE_CHECKING:
-    from ...reduction.selection.base import TermSelection
+lazy from ...reduction.selection.base import TermSelection
 
 METHOD = (
     "The inverse mean cannot see a relation that is symmetric, such as a U. To look for one, the "
@@ -28,7 +25,7 @@ _MOVES = {
 }
 
 
-def build(model: "TermSelection") -> Iterator[Section]:
+def build(model: TermSelection) -> Iterator[Section]:
     tables = model.selection_tables()
     loadings = tables.get("hidden_loadings")
     if loadings is None or loadings.empty:

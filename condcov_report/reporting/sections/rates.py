@@ -1,7 +1,7 @@
 """A rate study: errors against a known truth, as the sample grows."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,9 +16,7 @@ from ..document import (
     Table,
 )
 from ..wording import fixed, listing, math, name, number, percent
-
-if TYPE_CHECKING:
-    from ...diagnostics.simulation.study import RateStudy
+lazy from ...diagnostics.simulation.study import RateStudy
 
 _SUBJECTS = {"matrix": "whole matrix"}
 _LOSSES = {
@@ -57,7 +55,7 @@ _METHODS: list[Block] = [
 ]
 
 
-def build(study: "RateStudy") -> Iterator[Section]:
+def build(study: RateStudy) -> Iterator[Section]:
     described = f"The design is {study.description}. " if study.description else ""
     blocks: list[Block] = [
         f"{described}{name(study.estimator)} was fitted to {study.n_replications:,} samples of "
@@ -68,7 +66,7 @@ def build(study: "RateStudy") -> Iterator[Section]:
     yield Section(f"Rates: {study.design}", blocks, list(_findings(study)), _METHODS)
 
 
-def _findings(study: "RateStudy") -> Iterator[Finding]:
+def _findings(study: RateStudy) -> Iterator[Finding]:
     for row in study.slopes.dropna().itertuples():
         yield Finding(
             "beware" if row.comparison == "shallower" else "matters",
@@ -87,7 +85,7 @@ def _findings(study: "RateStudy") -> Iterator[Finding]:
         yield Finding("sure", f"{study.design}: the {what} was right in {listing(shares)}.")
 
 
-def _figure(study: "RateStudy") -> Iterator[Block]:
+def _figure(study: RateStudy) -> Iterator[Block]:
     panels = figures.errors(study)
     caption = "Bars span two Monte Carlo standard errors each way."
     if panels:
@@ -108,7 +106,7 @@ def _with_error(errors: pd.DataFrame, key: str, unit: float) -> Callable[[Any], 
     return lambda at: f"{fixed(pairs[at, 0], 2)}\xa0({fixed(pairs[at, 1], 2)})"
 
 
-def _tables(study: "RateStudy") -> Iterator[Block]:
+def _tables(study: RateStudy) -> Iterator[Block]:
     for quantity, part in study.errors.groupby("quantity", sort=False):
         headers = {"mse": "Error", "squared_bias": "Squared bias", "variance": "Variance"}
         # One power of ten for the table keeps its cells short.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from math import isnan
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,9 +15,7 @@ from ...rbridge.comparison import (
 )
 from ..document import GRAVE, Block, Bullets, Finding, Section, Table
 from ..wording import MISSING, capital, count, listing, name, number, uncapital
-
-if TYPE_CHECKING:
-    from ...rbridge.comparison import RCheck
+lazy from ...rbridge.comparison import RCheck
 
 # Two estimators are far apart beyond this: a sine of 0.3 is an angle of 17°, and as a gap between
 # standardised coefficients it is a medium effect.
@@ -43,7 +40,7 @@ _REFERENCES = {
 }
 
 
-def build(check: "RCheck") -> Iterator[Section]:
+def build(check: RCheck) -> Iterator[Section]:
     table = check.table
     table = table.assign(function=(table["r_function"] + " " + table["version"]).str.strip())
     blocks: list[Block] = [
@@ -104,7 +101,7 @@ def _distance(row: pd.Series) -> str:
     return f"{measure} is {number(row['difference'], 2)}, where 0 is agreement"
 
 
-def _findings(check: "RCheck") -> Iterator[Finding]:
+def _findings(check: RCheck) -> Iterator[Finding]:
     table = check.table
     used = listing(f"{package} {v}" for package, v in check.versions.items() if package != "R")
     if check.failed:

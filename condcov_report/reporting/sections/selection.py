@@ -1,7 +1,6 @@
 """Which predictors are needed: a test for each, and backward elimination."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ from ..document import Block, Finding, Section, Table
 from ..wording import citation, count, name, names, number
 from . import hidden
 from .method_text import COOK_NI, LI_1992, is_a
-
-if TYPE_CHECKING:
-    from ...reduction.selection.base import TermSelection
+lazy from ...reduction.selection.base import TermSelection
 
 _TITLE = "Variable selection"
 _COOK = (
@@ -26,7 +23,7 @@ _SHAO = (
 )
 
 
-def build(model: "TermSelection") -> Iterator[Section]:
+def build(model: TermSelection) -> Iterator[Section]:
     tables = model.selection_tables()
     if not tables:
         if model.data_.p > MOST_COLUMNS_UNASKED:
@@ -77,12 +74,12 @@ def build(model: "TermSelection") -> Iterator[Section]:
     yield Section(_TITLE, blocks, findings, methods, references, paragraph=paragraph, needs=needs)
 
 
-def _is_forward(model: "TermSelection") -> bool:
+def _is_forward(model: TermSelection) -> bool:
     """Whether the tests are of a forward regression, and so of what the response depends on."""
     return is_a(model, "KernelSIR")
 
 
-def _question(model: "TermSelection") -> str:
+def _question(model: TermSelection) -> str:
     y = name(model.data_.response)
     if _is_forward(model):
         return (
@@ -92,7 +89,7 @@ def _question(model: "TermSelection") -> str:
     return f"the {what} of a predictor, adjusted linearly for the others, moves with {y}"
 
 
-def _symmetry(model: "TermSelection") -> str:
+def _symmetry(model: TermSelection) -> str:
     opening = "These tests cannot see a symmetric relation, such as a U."
     if terms := model.hidden_directions().leading_terms:
         return f"{opening} The one found above keeps {names(terms)} in, whatever the p-value."
@@ -103,7 +100,7 @@ def _symmetry(model: "TermSelection") -> str:
     return f"{opening} There are too few rows to search for one."
 
 
-def _stand_in(model: "TermSelection") -> str:
+def _stand_in(model: TermSelection) -> str:
     """Why the predictor that leads the first direction is not among those kept, if it is not."""
     if not model.n_components_:
         return ""
@@ -117,7 +114,7 @@ def _stand_in(model: "TermSelection") -> str:
     )
 
 
-def _findings(model: "TermSelection") -> Iterator[Finding]:
+def _findings(model: TermSelection) -> Iterator[Finding]:
     kept, total = model.elimination_.kept, len(model.data_.terms)
     if total == 1:
         return
@@ -156,7 +153,7 @@ def _findings(model: "TermSelection") -> Iterator[Finding]:
         )
 
 
-def _method(model: "TermSelection") -> tuple[list[Block], list[str]]:
+def _method(model: TermSelection) -> tuple[list[Block], list[str]]:
     threshold = (
         f" Elimination's threshold is {model.alpha:g} over the number of predictors, so that the "
         f"chance of keeping any needless one is about {model.alpha:g}."

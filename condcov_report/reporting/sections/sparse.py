@@ -1,7 +1,6 @@
 """The predictors that a sparse fit selected, and how stable that choice is."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,9 +8,7 @@ from ...plotting import sparse as figures
 from ...reduction.sparse.scoring import FOLDS, HALF_SAMPLES, PERMUTATIONS
 from ..document import Block, Figure, Finding, Formula, Section, Table
 from ..wording import capital, count, listing, math, name, names, number
-
-if TYPE_CHECKING:
-    from ...reduction.sparse.estimator import SparseSIR
+lazy from ...reduction.sparse.estimator import SparseSIR
 
 _STABLE, _WEAK = 0.8, 0.1
 _REFERENCES = (
@@ -22,7 +19,7 @@ _REFERENCES = (
 )
 
 
-def build(model: "SparseSIR") -> Iterator[Section]:
+def build(model: SparseSIR) -> Iterator[Section]:
     table = model.selection()
     paragraph = (
         f"Predictors whose means move with {name(model.data_.response)} were selected by sparse "
@@ -40,7 +37,7 @@ def build(model: "SparseSIR") -> Iterator[Section]:
     )
 
 
-def _findings(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Finding]:
+def _findings(model: SparseSIR, table: pd.DataFrame) -> Iterator[Finding]:
     data, chosen = model.data_, table[table["selected"]]
     which = names(chosen["term"], 6) if len(chosen) else ""
     selected = f"{count(len(chosen), 'predictor')}: {which}" if which else "none"
@@ -82,7 +79,7 @@ def _findings(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _blocks(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Block]:
+def _blocks(model: SparseSIR, table: pd.DataFrame) -> Iterator[Block]:
     if table.empty:
         return
     yield (
@@ -114,7 +111,7 @@ def _blocks(model: "SparseSIR", table: pd.DataFrame) -> Iterator[Block]:
     )
 
 
-def _path(model: "SparseSIR") -> Figure:
+def _path(model: SparseSIR) -> Figure:
     return Figure(
         figures.path(model),
         "Choice of the penalty",
@@ -124,7 +121,7 @@ def _path(model: "SparseSIR") -> Figure:
     )
 
 
-def _methods(model: "SparseSIR") -> Iterator[Block]:
+def _methods(model: SparseSIR) -> Iterator[Block]:
     yield (
         f"Each direction {math('b')} is found in turn with a score {math('s')}, a function of the "
         "response's ranks or classes. The predictors are standardised, and a group elastic net "

@@ -1,7 +1,7 @@
 """The lags of a time series: how many, and which series matter at which."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -9,9 +9,7 @@ from ...engine.variances.cosines import Cosines
 from ...plotting import time_series as figures
 from ..document import Block, Figure, Finding, Section, Table
 from ..wording import count, listing, math, name, percent
-
-if TYPE_CHECKING:
-    from ...reduction.series.estimator import TimeSeriesSIR
+lazy from ...reduction.series.estimator import TimeSeriesSIR
 
 _LAZARUS = (
     "Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: "
@@ -19,7 +17,7 @@ _LAZARUS = (
 )
 
 
-def build(model: "TimeSeriesSIR") -> Iterator[Section]:
+def build(model: TimeSeriesSIR) -> Iterator[Section]:
     table = model.importance().sort_values("importance", ascending=False, kind="stable")
     blocks = [design(model), *_figure(model), *_table(model, table)]
     paragraph = (
@@ -31,7 +29,7 @@ def build(model: "TimeSeriesSIR") -> Iterator[Section]:
     yield Section("Lags", blocks, findings, _methods(model), [_LAZARUS], paragraph=paragraph)
 
 
-def _findings(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Finding]:
+def _findings(model: TimeSeriesSIR, table: pd.DataFrame) -> Iterator[Finding]:
     y, lags, path = name(model.data_.response), model.lags_, model.lag_path_
     pieces = [count(lags, "lag")] if lags or not model.season_ else []
     pieces += [f"its own value {model.season_} steps ago"] if model.season_ else []
@@ -79,7 +77,7 @@ def design(model: Any) -> str:
     return text
 
 
-def _figure(model: "TimeSeriesSIR") -> Iterator[Block]:
+def _figure(model: TimeSeriesSIR) -> Iterator[Block]:
     shares, path = figures.importance(model), figures.lags(model)
     captions, alts = [], []
     if shares:
@@ -101,7 +99,7 @@ def _figure(model: "TimeSeriesSIR") -> Iterator[Block]:
         yield Figure(shares + path, title, " ".join(captions), " ".join(alts), bool(shares))
 
 
-def _table(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Block]:
+def _table(model: TimeSeriesSIR, table: pd.DataFrame) -> Iterator[Block]:
     if model.n_components_:
         yield Table(
             table,
@@ -116,7 +114,7 @@ def _table(model: "TimeSeriesSIR", table: pd.DataFrame) -> Iterator[Block]:
         )
 
 
-def _methods(model: "TimeSeriesSIR") -> list[Block]:
+def _methods(model: TimeSeriesSIR) -> list[Block]:
     path = model.lag_path_
     text = (
         f"Row {math('t')} holds {math('X_t')} and, for each lag {math('l')} up to "

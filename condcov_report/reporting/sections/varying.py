@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,12 +13,10 @@ from ..document import Block, Figure, Section, Table
 from ..wording import capital, count, fixed, name, names, percent
 from . import varying_effects, varying_findings, varying_methods
 from .varying_reading import Reading
-
-if TYPE_CHECKING:
-    from ...varying.estimator import VaryingCoefficientRegressor as Model
+lazy from ...varying.estimator import VaryingCoefficientRegressor as Model
 
 
-def build(model: "Model") -> Iterator[Section]:
+def build(model: Model) -> Iterator[Section]:
     read = Reading(model)
     judged = read.judged.iloc[: 0 if read.focus else None]
     yield Section(

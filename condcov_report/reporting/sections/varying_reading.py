@@ -1,7 +1,7 @@
 """A varying-coefficient fit as a report reads it: its tables, and the words for its scale."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,7 @@ from ...plotting.varying import curve_order
 from ...varying.inputs import INTERCEPT
 from ..wording import alike, name, number, value, with_interval
 from .data import baselines
-
-if TYPE_CHECKING:
-    from ...varying.estimator import VaryingCoefficientRegressor as Model
+lazy from ...varying.estimator import VaryingCoefficientRegressor as Model
 
 # Effects are shown at these shares of the rows. Further out, intervals are too wide to be of use.
 SHARES = (0.1, 0.5, 0.9)
@@ -23,7 +21,7 @@ _ROUND_STEP = 0.2  # A ratio's step is one unit, unless a standard deviation is 
 class Reading:
     """What the findings, the sections and the methods share."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self.model, self.spec, self.data = model, model.specification_, model.data_
         self.family, self.tables = self.spec.outcome.family, model.tables()
         self.index, self.response = name(model.index_name_), name(self.data.response)
