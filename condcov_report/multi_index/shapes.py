@@ -13,6 +13,7 @@ from .newton import IndexFit, fit_surfaces
 # Knots for one, two and three or more directions. The penalty, not their number, sets the
 # smoothness, and a link that uses most of them gets more.
 _KNOTS = (14, 32, 48)
+_SPREAD_SHARE = 1 / 3  # Of those knots. Squared residuals are too noisy to show fine detail.
 _MOST_COEFFICIENTS = 320  # Of all the classes' surfaces together, whose cube each step costs.
 _FULL = 0.75  # The share of its columns beyond which a surface is short of knots.
 FIRST_VARIANCE = 0.1  # Of a new curved part, large enough that its own estimate can take over.
@@ -22,7 +23,7 @@ _POWER, _LEAST_SCALE = 0.25, 0.3
 
 
 def knot_count(d: int, outputs: int, spread: bool, richness: float = 1.0) -> int:
-    richness /= 1 + spread  # Squared residuals are too noisy to show fine detail.
+    richness *= _SPREAD_SHARE if spread else 1.0
     wanted = _KNOTS[min(d, len(_KNOTS)) - 1] * richness + 2 * max(d - len(_KNOTS), 0)
     return int(max(min(wanted, _MOST_COEFFICIENTS // outputs), 2 * d + 4))
 
