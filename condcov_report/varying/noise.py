@@ -11,9 +11,8 @@ from ..engine.variances import Variance
 from ..engine.variances.rows import reader
 from .parts import LINE, Parts
 
-_OVERDISPERSED, _CLEAR_GAIN = 1.2, 6.0  # Pearson's dispersion, and the gain in −2 log likelihood.
+_CLEAR_GAIN = 6.0  # In −2 log likelihood, which chance gives about once in a hundred times.
 _LEADING = 2  # A curve's or a bend's first functions hold nearly all of its prior variance.
-_LEADING_LEVEL = 8
 _ROWS_A_COLUMN = 1000  # With more, leverages are too small to be worth allowing for.
 _VERDICT_TAIL = 0.99  # About the normal quantile at which a verdict changes.
 # An estimated design effect errs by about this over √n when the noise is in fact equal.
@@ -43,7 +42,7 @@ def count_precision(outcome: Outcome, eta: np.ndarray, repeats: np.ndarray) -> n
     whole = eta if outcome.offset is None else eta + outcome.offset
     means, squares = outcome.family.mean(whole), outcome.family.pearson(outcome.y, whole)
     share = repeats / repeats.sum()
-    if share @ squares < _OVERDISPERSED:
+    if share @ squares <= 1:
         return None
     # A negative binomial's α cannot exceed what would account for all the excess variance.
     alphas = np.linspace(0, 1, 5) * (share @ squares - 1) / (share @ means)
@@ -77,8 +76,7 @@ def leading_fit(
         assert root is not None
         each = len(problem.terms[parts.terms[part]])
         if parts.kinds[part] != LINE:
-            leading = _LEADING_LEVEL if parts.level[part] else _LEADING
-            root = root.reshape(len(root), each, -1)[:, :, :leading].reshape(len(root), -1)
+            root = root.reshape(len(root), each, -1)[:, :, :_LEADING].reshape(len(root), -1)
         blocks.append(Block(places, root))
         owners += [part] * root.shape[1]
         functions += list(range(root.shape[1] // each)) * each

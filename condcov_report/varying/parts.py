@@ -14,7 +14,7 @@ from .solving import WorkingProblem
 
 LINE, CURVE, BEND = range(3)
 
-_RATIO_STEP = 2.5
+RATIO_STEP = 2.5
 _LEAST_INFORMATION = 5.0  # The smallest ratio, times the rows' weight. Less is as good as 0.
 FLAT = 1e8  # A ratio at which the prior no longer shrinks.
 _MOST_RATIO = 1e7  # The response's variance over the least noise that a fit believes in.
@@ -66,8 +66,8 @@ class Parts:
         self.ridges = Ridges(in_prior_coordinates(working.gram, self._blocks), sizes)
 
         linear, least = problem.outcome.family.linear, _LEAST_INFORMATION / self.mass
-        most = max(_MOST_RATIO if linear else _MOST_LINK_RATIO, _RATIO_STEP * least)
-        self.grid = np.r_[0.0, np.exp(np.arange(*np.log([least, most, _RATIO_STEP]))), FLAT]
+        most = max(_MOST_RATIO if linear else _MOST_LINK_RATIO, RATIO_STEP * least)
+        self.grid = np.r_[0.0, np.exp(np.arange(*np.log([least, most, RATIO_STEP]))), FLAT]
         self._set_limits(len(self.grid) - (1 if linear else 2))
 
     def _set_limits(self, top: int) -> None:

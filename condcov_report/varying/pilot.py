@@ -17,7 +17,6 @@ from .solving import BlockFit, WorkingProblem, fit_blocks, linearise
 
 _ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to linearise at.
 _CLIPPINGS = 8
-_CORRELATION_ROUNDS = 2  # The second residuals keep what the first fit's curves took of the noise.
 # Generalised least squares is given up if it moves the fit by this many times what chance would.
 _MOST_DISAGREEMENT = 3.0
 _MOST_WHITENED = 2**24  # Rows times columns. Beyond, its further passes cost more than they gain.
@@ -142,12 +141,12 @@ def _decorrelated(pilot: Pilot, found: LeadingFit, variance: Variance) -> Pilot:
     Where effects within clusters differ from those between them, it would estimate a mixture
     that predicts neither. Hausman's comparison of the two fits then keeps least squares.
     """
-    plain, whitened = pilot.working.design, replace(pilot, design_effects=np.ones(len(pilot.parts)))
-    for _ in range(_CORRELATION_ROUNDS):
-        correlation = variance.working_correlation(whitened.residuals)
-        if not correlation.rho:
-            return pilot
-        whitened = _average(replace(plain, correlation=correlation), pilot.outcome, whitened)
+    correlation = variance.working_correlation(pilot.residuals)
+    if not correlation.rho:
+        return pilot
+    design = replace(pilot.working.design, correlation=correlation)
+    start = replace(pilot, design_effects=np.ones(len(pilot.parts)))
+    whitened = _average(design, pilot.outcome, start)
     shift = Solution(whitened.working.gram, found.blocks).unknowns - found.solution.unknowns
     root = found.solution.unknowns_root
     information = np.linalg.inv(root @ root.T) - np.eye(len(root))

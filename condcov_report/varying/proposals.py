@@ -33,7 +33,7 @@ class Proposals:
     objective: Objective
     states: dict[int, np.ndarray]  # at the best point of each distinct structure
 
-    def best_points(self, count: int) -> list[int]:
+    def best_points(self, count: int | None) -> list[int]:
         return sorted(self.states, key=lambda point: round(self.path.bic[point], 9))[:count]
 
     def solve_point(self, point: int, max_iter: int) -> PenalisedFit:

@@ -1,7 +1,7 @@
 """A fitted model's verdicts, tables and predictions, and what is computed on first use."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,11 @@ from ..threads import on_first_use, serial_blas
 from . import resampling
 from .bands import VaryingBands
 from .estimates import VaryingEstimates
+from .fitting import FitOptions
 from .influence import influential_rows
 from .inputs import CONSTANT, FREE, VARYING, VERDICTS, ZERO, index_values, term_names
 from .intervals import noise_about, prediction_table
 from .unselected import combined_tests
-
-if TYPE_CHECKING:
-    from .fitting import FitOptions
 
 _SELECTED_AGAIN = {"structure": "auto", "bandwidth": "auto", "degree": 1, "criterion": "refit"}
 

@@ -17,11 +17,8 @@ from .posterior import Posterior, posterior, prior_chances
 # What a curve and a bend cost, as shares of the problem's price. A bend is the cheaper, so that
 # an effect is said to change with the index only when no bend explains the same pattern.
 CURVE_PRICE, BEND_PRICE = 0.5, 0.35
-LEVEL_PRICE = 0.55  # What the intercept's own curve must gain, if no predictor varies.
 _SETTLED = 0.25  # A change of ratios that gains less than this is not worth another scan.
 _WINDOW = 10.0  # A rival whose score is worse by more than this is not followed.
-# The best ratio's likelihood overstates the mean over the ratios by about this much of the score.
-_PEAK = 2.5
 
 
 class Search:
@@ -155,8 +152,7 @@ class Search:
         verdicts, changes = parts.verdicts(steps > 0), self.changes(steps)
         changes /= self.design_effects[:, None]
         # What it costs to have each part in, or out. A forced part is priced as if it were free.
-        unpaid = np.where(parts.level, LEVEL_PRICE, CURVE_PRICE) * problem.price
-        unpaid *= (parts.kinds == CURVE) & ~parts.free
+        unpaid = CURVE_PRICE * problem.price * ((parts.kinds == CURVE) & ~parts.free)
         entered = changes[:, 1:].min(axis=1) - changes[:, 0] + unpaid
         entering, present = parts.by_term(entered, np.nan), parts.by_term(steps > 0)
         margins = np.zeros((len(verdicts), 3))
@@ -189,7 +185,7 @@ class Search:
         """
         parts, (term_chance, chances) = self.parts, prior_chances(self.parts)
         # The prices exceed what the prior charges, by so much.
-        rebates = parts.free * self.design_effects * (self.prices - _PEAK + 2 * logit(chances))
+        rebates = parts.free * self.design_effects * (self.prices + 2 * logit(chances))
         # A term that matters also has the chance of being without each of its parts.
         odds = logit(term_chance) + parts.by_term(parts.free * np.log1p(-chances)).sum(axis=0)
         term_rebates = self.entry * (1 + 2 * odds / self.term_price)

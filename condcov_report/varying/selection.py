@@ -14,7 +14,6 @@ from .scad import Path, PenalisedFit
 from .search import Search
 from .unselected import ESTABLISHED, AverageFit
 
-_SCORED_PROPOSALS = 12
 # Testing the average effects takes a fit of its own. On very many rows it is made only if a zero
 # term has, in the search's own fits, this share of the χ² that Holm's correction would ask of it.
 _ALWAYS_TESTED_ROWS, _WORTH_TESTING = 50_000, 0.55
@@ -103,7 +102,7 @@ def _best_structure(
         point: search.nearest(
             pilot.ratios, parts.called_for(proposals.path.verdicts[point]) | bends
         )
-        for point in proposals.best_points(1 if options.criterion == "bic" else _SCORED_PROPOSALS)
+        for point in proposals.best_points(1 if options.criterion == "bic" else None)
     }
     chosen = min(starts, key=lambda point: search.score(starts[point]))
     if options.criterion == "bic":

@@ -13,11 +13,10 @@ from ..engine.terms.curve import SHAPE_CHARGES
 from .cells import Cells
 from .design import curve_basis
 from .inputs import VARYING, ZERO
-from .parts import BEND, CURVE, FLAT, Parts
-from .search import LEVEL_PRICE
+from .parts import BEND, CURVE, FLAT, RATIO_STEP, Parts
+from .search import CURVE_PRICE
 from .solving import WorkingProblem
 
-_RATIO_STEP = 1.7
 _NEGLIGIBLE = 1e-4  # A function of which the fit would keep a smaller share is left out.
 _ANCHOR_FACTOR = 5.0
 _MAX_ANCHORS = 150
@@ -107,14 +106,14 @@ def _tune_curve(tuned: Tuned, term: int, design_effects: float) -> Tuned:
     flat = Solution(working.gram, tuned.blocks(others))
     places, roots = design.curve_block(term, shapes)
     assert roots is not None
-    ratios = np.append(0.0, np.exp(np.arange(*np.log([0.1 / mass, FLAT, _RATIO_STEP]))))
+    ratios = np.append(0.0, np.exp(np.arange(*np.log([0.1 / mass, FLAT, RATIO_STEP]))))
     gains, log_dets = flat.spectrum(places, roots).at(ratios)
     scores = working.score(flat.penalised_rss - gains) / design_effects + log_dets
     likelihood = np.exp((scores.min() - scores - SHAPE_CHARGES[:, None] / 2) / 2)
     scores += SHAPE_CHARGES[:, None]
     # The intercept always has a curve, which departs from a constant only on evidence.
     if term == 0 and design.problem.intercept:
-        scores[:, 1:] += LEVEL_PRICE * design.problem.price
+        scores[:, 1:] += CURVE_PRICE * design.problem.price
     # Rounded, so that the smoothest of equally good shapes wins whatever the rounding errors.
     shape, step = np.unravel_index((scores - scores.min()).round(6).argmin(), scores.shape)
     weights = likelihood @ ratios / likelihood.sum()

@@ -27,9 +27,9 @@ lazy from .inputs import Specification
 
 ESTABLISHED = 0.01  # A term whose average effect has an adjusted p-value below this is never zero.
 
-# A test weighs its k-th smoothest component by k to minus this power. The focus is asked about a
-# steady change above all, and a search among many terms must also see a wave.
-_FOCUS_DECAY, _DECAY = 2.0, 1.0
+# A test weighs its k-th smoothest component by k to minus this power. So it has most power against
+# a steady change, and still sees a wave.
+_DECAY = 1.0
 # A bend that explains so much of another term's line is that line, as with x + I(x^2).
 _SAME_SHAPE = 0.95
 # Where a predictor hardly varies over part of the index, its average over the rows rests on
@@ -142,13 +142,10 @@ class CurveFit(Unselected):
         spec, expansion = self.spec, self.expansion
         hypotheses = []
         for term in self.kept:
-            own, decay = (
-                expansion.of(spec.terms[term]),
-                _FOCUS_DECAY if spec.focus[term] else _DECAY,
-            )
+            own = expansion.of(spec.terms[term])
             # Whether the intercept is zero depends on the data's offsets.
-            hypotheses.append((own & (term >= spec.data.intercept), decay))
-            hypotheses.append((own & (expansion.part == VARIATION), decay))
+            hypotheses.append((own & (term >= spec.data.intercept), _DECAY))
+            hypotheses.append((own & (expansion.part == VARIATION), _DECAY))
         tests = np.full((len(spec.terms), 2, 3), np.nan)
         tests[self.kept] = self.test(hypotheses).reshape(-1, 2, 3)
         return tests

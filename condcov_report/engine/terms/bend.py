@@ -13,7 +13,6 @@ _QUANTILES = 4096  # Enough to place and weigh the knots.
 # The prior is the sum of two kernels. One is on the predictor's ranks, and finds detail where the
 # rows are dense. The other is on its own scale, and follows a parabola out into the tails.
 _BANDWIDTH = 0.5
-_RAW_SHARE = 0.5
 # Up to three values are isolated if they lie twice as far from the median as any other, hold under
 # 5% of the rows, and leave ten values. A normal sample of 30 has such a value once in 100 times.
 _MOST_ISOLATED, _ISOLATION, _RARE, _LEAST_OTHERS = 3, 2.0, 0.05, 10
@@ -85,10 +84,10 @@ def bend_basis(
     at_knots += np.roll(np.bincount(cell, pull * share, count), 1)
     curved -= np.outer(line, at_knots @ curved) / (at_knots @ line)
     prior = np.zeros((count, count))
-    for positions, part in ((ranks[chosen], 1 - _RAW_SHARE), (raw[chosen], _RAW_SHARE)):
+    for positions in (ranks[chosen], raw[chosen]):
         distances = np.abs(positions[:, None] - positions) / _BANDWIDTH
         covariance = curved @ kernel("matern", distances) @ curved.T
-        prior += part * covariance / max(np.vdot(covariance, products), 1e-12)
+        prior += covariance / max(np.vdot(covariance, products), 1e-12)
 
     lower = np.linalg.cholesky(products)
     variances, axes = np.linalg.eigh(lower.T @ prior @ lower)
