@@ -106,7 +106,9 @@ def _forward(
         crowded |= bool((gains[open_ & ~fits & (entered == 0)[:, None]] > spec.price).any())
         if spare == _SPARE_TERMS or not (open_ & fits).any():
             return entered > 0, crowded
-        term, order = divmod(int(np.where(open_ & fits, gains, -np.inf).argmax()), len(_ORDERS))
+        # Near an exact fit every term gains the same, and rounding errors must not choose.
+        best = np.where(open_ & fits, gains.round(6), -np.inf).argmax()
+        term, order = divmod(int(best), len(_ORDERS))
         spare = 0 if gains[term, order] > spec.price else spare + 1
         enter(term, _ORDERS[order])
         if bends[term] > 0:
