@@ -13,7 +13,7 @@ from ..threads import map_tasks
 Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _SLAB = 128  # Columns at a time: enough for BLAS to run at full speed.
-_SPLITS = 5
+_SPLITS = 5  # Their mean is steadier than one split's loss, and each costs two estimates.
 
 
 def theory_band(n: float, p: int, smoothness: float, decay: float) -> int:

@@ -15,7 +15,7 @@ from ..smoothing.smoother import GuideLine, Smoother
 # Σ̂ averages over rows, which removes noise but not bias: it wants less smoothing than the curves.
 UNDERSMOOTHING = 0.75
 _EXACT_ROWS = 256  # Up to here, the search sees every distinct response.
-_CELLS_A_BANDWIDTH = 6
+_CELLS_A_BANDWIDTH = 6  # Across the narrowest bandwidth, so that pooling hardly blurs it.
 _SHRINKING = 1.4 ** np.arange(6)
 
 

@@ -19,7 +19,7 @@ from ..smoothing.smoother import Smoother
 from ..threads import sum_blocks
 
 MOST_SCORES = 12  # Faster cosines of the response hold little of any smooth curve.
-_SHARE_SCORES = 6
+_SHARE_SCORES = 6  # Cosines of the rank in a predictor's test. More would dilute it.
 _LEAST_SPREAD = 1e-4  # Of the largest. Many ties leave some combinations of the cosines flat.
 _MOST_SUMS = 2**22  # Values of a variance's sums that are held at once.
 _MOST_PRODUCTS = 300  # Products whose whole covariance is formed.

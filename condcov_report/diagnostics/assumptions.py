@@ -17,10 +17,10 @@ from ..smoothing.scales import scaled_ranks
 from ..threads import sum_blocks
 from .checks import CAUTION, COLUMNS_CHECKED, FEW_ROWS, OK, ROWS_CHECKED, SKIPPED, Check, leading
 
-_LEVEL = 0.005
-_HEAVY_KURTOSIS = 30
-_FLOOR_SHARE = 0.005
-_CURVED_SHARE = 0.1
+_LEVEL = 0.005  # A report makes about ten checks, so about one in twenty has a false alarm.
+_HEAVY_KURTOSIS = 30  # Ten times the normal's. Samples from t(5) seldom reach it.
+_FLOOR_SHARE = 0.005  # Fewer rows at the density's floor hardly move the estimate.
+_CURVED_SHARE = 0.1  # Of a predictor's variance. Many rows make harmless bends significant.
 _EVENTS_A_COLUMN = 5  # Vittinghoff and McCulloch's (2007) lower end for a logistic model.
 
 

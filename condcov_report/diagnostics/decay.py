@@ -11,8 +11,8 @@ from ..covariance.estimates import estimate
 from ..formatting import percent
 from .checks import CAUTION, OK, Check, leading
 
-_MOST_COLUMNS = 40
-_LOST_SHARE = 0.25
+_MOST_COLUMNS = 40  # Their entries are estimated without a band, at a cost of their square.
+_LOST_SHARE = 0.25  # A band is meant to drop small entries, so only a large loss is a fault.
 
 
 def explained_shares(model: Any) -> np.ndarray:

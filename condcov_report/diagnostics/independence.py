@@ -22,13 +22,13 @@ from .subjects import LEAST_SUBJECTS, best_subject
 
 NAME = "serial dependence"
 
-_LEVEL = 0.001
+_LEVEL = 0.001  # Strict, because a false alarm casts doubt on every interval.
 _CORRELATION = 0.2  # Between neighbours. It makes the variance of a mean 1.5 times as large.
 # A weaker one matters if it reaches far, as in large clusters, and so inflates a mean's variance.
 _FAR_CORRELATION, _FAR_INFLATION = 0.1, 4.0
-_LONGEST_BLOCK = 60
+_LONGEST_BLOCK = 60  # Rows of one subject in a balanced panel: five years of months.
 _BREAK = 0.25  # Across the ends of clusters, less than this share of the correlation is left.
-_FEW_CLUSTERS = 15
+_FEW_CLUSTERS = 15  # The fewest with which the trials have measured the intervals.
 _UNIT_ROOT = 14.1  # Dickey and Fuller's 5% point of n(1 − ρ), for a series with a mean.
 
 _CLUSTERS = "If they are rows of one subject or group, set 'cluster' to its column."

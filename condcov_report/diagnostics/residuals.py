@@ -17,11 +17,11 @@ from ..threads import sum_blocks
 
 _BENDS = 4  # Cosines of a predictor's rank: enough for a peak or a threshold.
 _SCORE_BENDS = 8  # A direction's link may turn more often.
-_MOST_BENT = 30
+_MOST_BENT = 30  # With the next, it keeps the check quicker than the fit that it checks.
 _MOST_LINES = 200
-_ROWS_A_COLUMN = 5
+_ROWS_A_COLUMN = 5  # With fewer, the fit would take up much of the dependence itself.
 _MOST_VALUES = 2**23  # In the fit's columns together.
-_OUTERMOST = 0.01
+_OUTERMOST = 0.01  # Residuals are cut at this share, so that no outlier decides.
 _RIDGE = 1e-8  # Of each column's squares. Few distinct values make the cosines collinear.
 
 

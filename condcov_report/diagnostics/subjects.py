@@ -14,16 +14,16 @@ from ..data.columns import is_date
 from ..engine.variances.correlation import exchangeable
 from .residuals import cosines, flexible_residuals, numeric_response, unexplained
 
-LEAST_SUBJECTS = 20
+LEAST_SUBJECTS = 20  # Fewer groups are more likely a factor, and make poor clusters.
 _LEVEL = 1e-4  # For all the candidates together.
 _LEAST_CORRELATION = 0.1  # What a model merely fails to fit leaves about half as much.
 _NAMED_RULE = 0.05, 0.01  # The same two for a column named like an id, which it likely is.
 _LEAST_REPEATED = 0.5  # The share of the rows whose value recurs.
-_MOST_MISSING = 0.05
-_MOST_ROWS = 20_000
+_MOST_MISSING = 0.05  # Clustering on a column drops the rows that lack it.
+_MOST_ROWS = 20_000  # Enough to see a correlation far below the least that counts.
 # Whole numbers are labels if they count up, or if each holds about as many rows as the next.
 _LEAST_DENSITY, _MOST_IMBALANCE = 0.5, 0.5
-_MOST_BENDS = 12
+_MOST_BENDS = 12  # Cosines that take out a smooth effect, so that age is not taken for an id.
 _YEARS = 1800, 2100
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|nr|no|code)$|^(id|subj|patient|person))|[a-z](ID|Id)$")
 

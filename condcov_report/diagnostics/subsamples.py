@@ -13,7 +13,7 @@ from .probes.base import Probe
 from .slopes import Slope, slope_of_means
 
 _SPAN = 16  # The largest size over the smallest, where the rows allow.
-_LEAST_SPAN = 2
+_LEAST_SPAN = 2  # A slope over sizes that differ by less is mostly noise.
 ROUNDING = 1e-18  # A standardised estimate with less variance than this is exact.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .families import Outcome
 
 MAX_STEPS = 25
-_MAX_HALVINGS = 20
+_MAX_HALVINGS = 20  # They leave a millionth of a step.
 
 
 class Iterate(NamedTuple):

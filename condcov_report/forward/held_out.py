@@ -11,6 +11,7 @@ import pandas as pd
 from ..data import ModelData
 from ..engine.families import Outcome
 from ..engine.variances import Variance
+from ..engine.variances.base import FOLDS
 from ..multi_index.fitting import Fitted, every_stage
 from ..multi_index.likelihoods import LocationScale, Multinomial
 from ..multi_index.linear import linear_model
@@ -20,7 +21,6 @@ from .settings import ForwardSettings
 from .solution import scores_on
 from .sparse import dense_or_sparse
 
-FOLDS = 5
 _ENOUGH_HELD_OUT = 4000  # Rows, which give an error to about 1%. No further fold is then fitted.
 _LEAST_TRAINING_ROWS = 6
 

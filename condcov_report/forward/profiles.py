@@ -9,7 +9,7 @@ from ..base import tube_quantile, wald_table
 from ..engine.families import BINOMIAL
 from .solution import ForwardSolution
 
-POINTS = 60
+POINTS = 60  # Enough to draw a smooth line.
 _DRAWN = (0.005, 0.995)  # The quantiles of a score between which its profile runs.
 COMPARED = (0.1, 0.9)  # The quantiles of a score between which its effect is stated.
 

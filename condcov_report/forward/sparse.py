@@ -12,6 +12,7 @@ import numpy as np
 from ..data import ModelData
 from ..data.moments import project
 from ..engine.families import Outcome
+from ..engine.variances.base import FOLDS
 from ..errors import InputError
 from ..multi_index.sample import Prepared, SparseScores, prepare
 from .settings import ForwardSettings
@@ -21,7 +22,6 @@ lazy from ..reduction.sparse.estimator import SparseSIR
 _ROWS_A_COLUMN = 4
 # With no more columns than this, the tests of terms select better than a search can.
 _LEAST_COLUMNS, _LEAST_ROWS = 20, 30
-_FOLDS = 5
 _MARGIN = 0.02  # Of R². The folds keep the penalties that all rows chose, which flatters a little.
 
 
@@ -65,7 +65,7 @@ def _with_held_out(selector: Any, data: ModelData, dense: Prepared) -> SparseSco
     held_out = fitted.copy()  # A series' first rows are never held out.
     options = {"penalty": selector.penalty_.min(), "ridge": selector.ridge_[0]}
     options |= {"n_components": selector.n_components_, "random_state": selector.random_state}
-    for train, test in dense.variance.folds(_FOLDS):
+    for train, test in dense.variance.folds(FOLDS):
         try:
             fold = _select(data.take(train), **options)
         except InputError:  # These rows select too little, and so predict nothing.

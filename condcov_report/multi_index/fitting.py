@@ -20,9 +20,9 @@ from .uncertainty import cautious_test
 from .unrefined import akaike, is_nearly_separated, unrefined_stages
 
 MOST_DIRECTIONS = 4  # More can be neither drawn nor, short of very many rows, estimated.
-_MOST_CLASS_DIRECTIONS = 10
+_MOST_CLASS_DIRECTIONS = 10  # k classes can need k − 1, but each one slows every step.
 _MOST_MOVES = 1200  # Directions times components. A step costs their cube.
-_FINISHING_STEPS = 5
+_FINISHING_STEPS = 5  # At most. From a subsample's fit, one or two are the rule.
 _LINEAR_STEPS = 8
 
 

@@ -13,7 +13,7 @@ from .unselected import Unselected
 lazy from .fitting import Fit
 
 BAND_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high", "band_low", "band_high"]
-_GRID_POINTS = 50
+_GRID_POINTS = 50  # About two for each turn that a curve can make, and enough to draw it.
 
 
 class Combination(NamedTuple):

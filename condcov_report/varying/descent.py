@@ -4,7 +4,7 @@ import numpy as np
 
 from ..compiled import compiled
 
-SCAD_CONSTANT = 3.7
+SCAD_CONSTANT = 3.7  # Fan and Li's (2001).
 
 
 @compiled(fastmath={"contract", "reassoc"}, error_model="numpy")

@@ -22,7 +22,8 @@ from .problem import Problem
 _MAX_GRAM = 2000  # Columns times functions.
 _MAX_TERM = 150  # The same for one term, so that a factor of many levels gets smoother curves.
 _MAX_ABSORBED_SIZE = 14  # Each absorbed level has an effect on every column.
-_BASIS_FACTOR = 5.5
+_BASIS_FACTOR = 5.5  # It gives 14 functions at 200 rows, more than the prior lets a curve use.
+# Functions of a bend. With many rows, half as many again can be estimated.
 _BEND_RANK, _MANY_ROWS = 8, 5000
 _RIDGE = 1e-12  # Keeps a Gram matrix positive definite, whatever the columns.
 _NOISE_FLOOR = 1e-7  # Of the response's variance. Below it, residuals are rounding errors.

@@ -23,7 +23,9 @@ LINE, VARIATION, BEND = range(3)
 
 _ANCHORS = 64  # Lines between so many points follow a polynomial of degree 18 closely enough.
 _QUANTILES = 16_384  # Of a predictor, which stand for its rows when its bend is made.
-_MOST_COLUMNS = 400
+_MOST_COLUMNS = 400  # The sandwich costs their square for each row.
+# Times n^0.2, the functions of the index. An average needs few, a test among many terms must see a
+# wave, and the focus keeps its band narrow. Then the fewest rows for each column.
 _AVERAGE_FUNCTIONS, _CURVE_FUNCTIONS, _FOCUS_FUNCTIONS = 1 / 2.2, 1.15, 0.8
 _AVERAGE_ROWS, _CURVE_ROWS = 10.0, 4.0
 _ROWS_A_FUNCTION = 12  # A rare level gets one function of the index for so many of its rows.

@@ -9,7 +9,7 @@ from scipy.special import stdtr
 lazy from .fitting import Fit
 lazy from .inputs import Specification
 
-_LARGE_DISTANCE = 0.5
+_LARGE_DISTANCE = 0.5  # Cook's, at which a row is customarily looked into.
 _LARGE_SHARE = 0.2  # Of the residual sum of squares.
 
 

@@ -15,7 +15,7 @@ from .cells import Cells, cell_coefficients, powers
 from .inputs import CONSTANT, VARYING
 
 KERNEL = get_kernel("epanechnikov")
-KERNEL_SD = 0.2**0.5
+KERNEL_SD = 0.2**0.5  # Of Epanechnikov's kernel.
 _SINGULAR = 1e-10
 _BORROWED = 1e-7  # The weight of the whole sample in a window that cannot stand alone.
 

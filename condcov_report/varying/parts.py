@@ -14,7 +14,7 @@ from .solving import WorkingProblem
 
 LINE, CURVE, BEND = range(3)
 
-RATIO_STEP = 2.5
+RATIO_STEP = 2.5  # Between prior variances that are tried. The likelihood is flat over less.
 _LEAST_INFORMATION = 5.0  # The smallest ratio, times the rows' weight. Less is as good as 0.
 FLAT = 1e8  # A ratio at which the prior no longer shrinks.
 _MOST_RATIO = 1e7  # The response's variance over the least noise that a fit believes in.

@@ -16,7 +16,7 @@ from .posterior import averaged_ratios
 from .solving import BlockFit, WorkingProblem, fit_blocks, linearise
 
 _ROUGH = 1e-3  # The tolerance of IRLS, where a fit only gives the point to linearise at.
-_CLIPPINGS = 8
+_CLIPPINGS = 8  # At most. Each round lets the next see outliers that larger ones hid.
 # Generalised least squares is given up if it moves the fit by this many times what chance would.
 _MOST_DISAGREEMENT = 3.0
 _MOST_WHITENED = 2**24  # Rows times columns. Beyond, its further passes cost more than they gain.

@@ -20,7 +20,7 @@ RowBlocks = Callable[[slice, np.ndarray], np.ndarray]
 _COLLINEAR = 1e-9  # A column is left out if earlier ones leave less than this share of its square.
 _TOLERANCE = 1e-6  # Newton's next step would change the deviance by about the square of this.
 _EXACT_LEVERAGE_BELOW = 100  # Events a column. With more, Firth's correction hardly matters.
-_FIRTH_ROUNDS = 2
+_FIRTH_ROUNDS = 2  # The second takes its leverages from a fit that is no longer separated.
 _DISPERSION_Z = 2.0  # Standard errors by which Pearson's dispersion must differ from 1 to count.
 _NOISE_FLOOR = 1e-24  # Of the response's square. Below it, residuals are rounding errors.
 

@@ -9,13 +9,12 @@ import pandas as pd
 from ..data import ModelData
 from ..engine.families import Outcome
 from ..engine.variances import Clustered
-from ..engine.variances.base import Folds
+from ..engine.variances.base import FOLDS, Folds
 from ..replicate import Seed, replicate
 from .fitting import FitOptions, fit_model, fit_predictor
 from .regression import Regression
 lazy from .inputs import Specification
 
-_FOLDS = 5
 _ENOUGH_HELD_OUT = 20_000  # Rows. More folds than give these would move no error by a per cent.
 
 
@@ -47,7 +46,7 @@ def _resampled_verdicts(
 
 def folds_of(spec: Specification) -> Folds:
     """Folds that split no cluster, and in time only look ahead."""
-    folds = spec.variance.folds(_FOLDS)
+    folds = spec.variance.folds(FOLDS)
     held = np.cumsum([len(test) for _, test in folds])
     # A series' folds differ in what they were fitted to, so none stands for the others.
     whole = spec.variance.role == "time"

@@ -11,9 +11,10 @@ from .problem import Problem
 
 TOLERANCE = 1e-6  # Of the optimality residual, in standard deviations of the response.
 _PATH_TOLERANCE = 0.02  # As a share of the smaller penalty: the path only has to find the zeros.
-_LEAST_PENALTY = 0.4
-_PATH_SWEEPS = 100
+_LEAST_PENALTY = 0.4  # In standard errors of a local coefficient. Less would drop nothing.
+_PATH_SWEEPS = 100  # At most. The path only proposes, and so need not converge.
 _SWEEPS_A_STEP = 30  # Columns that are not nearly collinear converge within this many.
+# Penalties along each axis. The search fills in between their structures.
 _LEVEL_STEPS, _SLOPE_STEPS = 9, 7
 
 

@@ -8,7 +8,7 @@ from .inputs import FREE, MAX_FITTED_COLUMNS, VARYING, Specification
 from .problem import centred_columns, centres_and_sizes, term_whitener
 
 _UNSCREENED_COLUMNS = 61  # Sixty and the intercept.
-_ROWS_A_COLUMN = 5
+_ROWS_A_COLUMN = 5  # With more, all the terms can be fitted together.
 _ORDERS = np.array([1, 3, 7])  # A term may enter as a constant, or with this many cosines.
 _COLUMN_CHARGE = 3.0  # For each further column: about what the marginal likelihood would ask.
 _FAR = 3.0  # Standard deviations. A square is capped there, so that no single row decides.

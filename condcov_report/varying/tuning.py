@@ -18,8 +18,8 @@ from .search import CURVE_PRICE
 from .solving import WorkingProblem
 
 _NEGLIGIBLE = 1e-4  # A function of which the fit would keep a smaller share is left out.
-_ANCHOR_FACTOR = 5.0
-_MAX_ANCHORS = 150
+_ANCHOR_FACTOR = 5.0  # Keeps the error of the lines between anchors below the noise's.
+_MAX_ANCHORS = 150  # Each is a cell whose moments are kept.
 
 
 @dataclass(frozen=True, eq=False)

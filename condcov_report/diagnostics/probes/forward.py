@@ -13,7 +13,7 @@ from ..independence import independence
 from .base import Probe, Values
 
 _ZERO = 1e-12
-_ROWS_A_LOADING = 3
+_ROWS_A_LOADING = 3  # As forward regression itself needs.
 _ROWS_A_LINK = 20  # For each direction.
 # The most squared error of a direction in a subsample. Loadings have length 1, so a larger error
 # could no longer grow as the rows shrink, nor would the ridge let it, and the slope would be flat.

@@ -20,6 +20,7 @@ from ..checks import ROWS_CHECKED, Check
 from ..independence import independence
 from .base import Probe, Values, narrowed, refitted
 
+# Quantiles of the index, short of the ends, where rates differ.
 _GRID = np.linspace(0.05, 0.95, 19)
 _WAVES = np.arange(1, 9)  # Cosines of the index's rank, beside a constant and a line.
 # A smoothing spline with this bandwidth has the variance of an Epanechnikov window of half-width 1.

@@ -19,6 +19,7 @@ Folds = list[tuple[np.ndarray, np.ndarray]]
 # Functions from a slice of the rows, or their positions, to those rows' (rows, a) and (rows, b).
 Pairs = list[tuple[Callable[[Any], np.ndarray], Callable[[Any], np.ndarray]]]
 
+FOLDS = 5  # Of cross-validation. Each fit sees most of the rows, and five fits are quick.
 MOST_LEVERAGE = 0.99  # A row that is fitted exactly has no residual to scale up.
 # Hotelling's test inverts the estimated covariance, which takes several degrees of freedom for
 # each coefficient tested. With fewer, Rao and Scott's test is the more powerful.

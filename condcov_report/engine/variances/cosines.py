@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-_MOST_COSINES = 100
-_BATCHES_A_COSINE = 4
+_MOST_COSINES = 100  # With so many degrees of freedom, t is as good as normal.
+_BATCHES_A_COSINE = 4  # The fastest cosine is then nearly constant within a batch.
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from .permutation import ShuffledStatistic, permutation_p_values
 Influence = Callable[[slice, np.ndarray, int], np.ndarray]
 Columns = dict[str, np.ndarray]
 
-_LEAST_TESTED = 4
+_LEAST_TESTED = 4  # Dimensions, as in dr's summary.
 _MOST_REPEATED_VALUES = 2**28
 
 

@@ -17,7 +17,7 @@ from ...threads import on_first_use
 from .sample import SampleMoments
 
 _EXACT_WORK = 1e9  # Multiplications that W itself may cost.
-_PAIRED_ROWS = 512
+_PAIRED_ROWS = 512  # Their 130,000 pairs estimate the variance of the limit closely.
 _STRIP = 64  # Rows whose pairs stay in the cache.
 _FIRST_STARTS = 8
 _FIXED = 1e-10  # A statistic whose mean is below this cannot vary.

@@ -22,13 +22,13 @@ from ...smoothing.scales import scaled_ranks, sort_values
 from ..moments.chi_square import FourthMoments, mixture_p_value
 from ..moments.sample import SampleMoments, hessian_moment
 
-LEVEL = 0.001
+LEVEL = 0.001  # Strict, because the search is made unasked, and tries several targets.
 LEAST_SHARE = 0.02  # Of a score's variance. With many rows, trifles are significant too.
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # Enough to see a direction that has the least share.
 _LEADING = 0.4  # Of a direction's largest standardised loading.
-_MOST_FOUND = 2
-_MOST_CLASSES = 5
-_ROWS_A_COEFFICIENT = 5
+_MOST_FOUND = 2  # Two are enough to send the user to forward regression.
+_MOST_CLASSES = 5  # The largest are searched. Small ones show no curvature.
+_ROWS_A_COEFFICIENT = 5  # With fewer, the test's χ² limit does not hold.
 
 
 @dataclass(frozen=True, eq=False)

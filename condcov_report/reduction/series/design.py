@@ -18,7 +18,7 @@ from .lagging import LaggedData, Order, apart, history
 from .order import BLOCKS, FIRST_BLOCKS, compare_orders
 
 USUAL_MAX_LAGS = 13  # A year of months, and one more to show that a year is enough.
-_USUAL_MAX_COLUMNS = 400
+_USUAL_MAX_COLUMNS = 400  # Each block of the comparison costs their cube.
 _ROWS_A_COLUMN = 2  # In the shortest past that cross-validation learns from.
 _MIN_CV_ROWS = 3 * BLOCKS
 _PATH_COLUMNS = [*Order._fields, "cv_error", "excess", "std_error", "chosen"]

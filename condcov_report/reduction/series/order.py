@@ -22,8 +22,8 @@ from ...threads import map_tasks
 from .lagging import Order, lag_series
 
 BLOCKS, FIRST_BLOCKS = 10, 4  # The first blocks are only ever learnt from.
-_SCORES = 4
-_DIRECTIONS = 3
+_SCORES = 4  # Smooth functions of the response to forecast: its level, spread and shape.
+_DIRECTIONS = 3  # A polynomial surface over more would have too many terms.
 _THREADED_ROWS = 5000  # With fewer, threads would only queue for the interpreter.
 # A long series is compared on its latest rows alone, as many as make a design of this many values.
 _MOST_VALUES, _LEAST_ROWS = 2**22, 20_000

@@ -15,16 +15,17 @@ from ...errors import InputError
 from ...threads import map_tasks
 from .solver import minimise
 
+# From none, for a few strong predictors, to much, for correlated groups.
 RIDGES = (0.0, 0.1, 0.3, 1.0, 3.0)
 _LEAST_RIDGE = 0.01  # At 200 rows; it keeps the refit defined among near-duplicate predictors.
 _STEP = 0.9  # From one penalty to the next.
-_MOST_STEPS = 80
+_MOST_STEPS = 80  # They take the penalty below a thousandth of its start.
 _PATIENCE = 8  # Steps past the best.
 _INTO_NOISE = 0.7  # Of the largest correlation that chance gives.
-_SURPLUS = 30
-_MOST_SELECTED = 300
+_SURPLUS = 30  # Predictors beyond the best fit's, after which a falling path is given up.
+_MOST_SELECTED = 300  # Each step refits them, at a cost of their cube.
 _MOST_WORKING = 5000  # Each subset holds a Gram matrix of this size.
-_ALL_AT_ONCE = 100
+_ALL_AT_ONCE = 100  # So few columns are quicker solved together than screened.
 
 
 class SparseFit(NamedTuple):

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...data.moments import column_means, squares
+from ...engine.variances.base import FOLDS
 from ...multi_index.sample import evenly_spaced
 from ...smoothing.scales import rank_cosines, run_edges, sort_values
 from ...threads import map_tasks
 
-FOLDS = 5
-HALF_SAMPLES = 50
+HALF_SAMPLES = 50  # They give a frequency of selection to within about 0.07.
 MOST_SHUFFLED = 4000  # By then a permutation test's null distribution no longer depends on n.
 _CELLS = 200  # Beyond that size, half-samples are made of these many cells. A multiple of FOLDS.
 _MOST_CONDENSED = 100  # With more columns, the cells' Gram matrices cost more than they save.

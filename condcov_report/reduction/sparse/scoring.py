@@ -15,8 +15,8 @@ from .rows import FOLDS, HALF_SAMPLES, FoldedRows, Shuffler, arrange, whiten_ter
 
 __all__ = ["FOLDS", "HALF_SAMPLES", "PERMUTATIONS", "SparseDirections", "sparse_directions"]
 
-PERMUTATIONS = 199
-_ENOUGH = 20
+PERMUTATIONS = 199  # They can show a p-value of 0.005, below the later tests' level.
+_ENOUGH = 20  # Larger statistics, which give a p-value to within about a fifth.
 _STRONGEST = 5  # The test looks at this many columns, those that vary most with the response.
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...forward.held_out import FOLDS
+from ...engine.variances.base import FOLDS
 from ...plotting.outcome import Response
 from ..document import Block, Formula
 from ..wording import amount, count, math, name
