@@ -16,7 +16,7 @@ from ..engine.variances.base import FOLDS
 from ..errors import InputError
 from ..multi_index.sample import Prepared, SparseScores, prepare
 from .settings import ForwardSettings
-lazy from ..reduction.sparse.estimator import SparseSIR
+lazy from ..reduction.sparse.estimator import ColumnSelector
 
 # A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
 _ROWS_A_COLUMN = 4
@@ -56,7 +56,7 @@ def dense_or_sparse(
 
 def _select(data: ModelData, **options: Any) -> Any:
     with warnings.catch_warnings(action="ignore"):
-        return SparseSIR(**options).fit_data(data)
+        return ColumnSelector(**options).fit_data(data)
 
 
 def _with_held_out(selector: Any, data: ModelData, dense: Prepared) -> SparseScores:

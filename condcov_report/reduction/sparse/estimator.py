@@ -53,6 +53,8 @@ class SparseSIR(Reduction, TakesWeights):
     ridge: str | float = "cv"
     random_state: int | None = 0
 
+    _stability = True
+
     def selection(self) -> pd.DataFrame:
         """The selected terms, weightiest first, and then those that half-samples often select.
 
@@ -135,6 +137,7 @@ class SparseSIR(Reduction, TakesWeights):
             alpha=self.alpha,
             penalty=None if self.penalty == "cv" else float(self.penalty),
             ridge=None if self.ridge == "cv" else float(self.ridge),
+            stability=self._stability,
         )
         d, fits = len(found.fits), found.fits
         if found.emptied and self.penalty != "cv":
@@ -160,3 +163,9 @@ class SparseSIR(Reduction, TakesWeights):
 
     def _facts(self) -> dict[str, Any]:
         return {"n_selected": int(self.support_.sum())}
+
+
+class ColumnSelector(SparseSIR):
+    """The selection alone, without the half-samples that take most of a small fit's time."""
+
+    _stability = False

@@ -42,11 +42,13 @@ def sparse_directions(
     alpha: float = 0.05,
     penalty: float | None = None,
     ridge: float | None = None,
+    stability: bool = True,
 ) -> SparseDirections:
     """Find directions until the test sees no more, or `n_components` of them.
 
     `terms` holds each term's column positions. Fewer directions come back than were asked for
-    when the response has no function left, or the penalty selects nothing.
+    when the response has no function left, or the penalty selects nothing. Without `stability`,
+    no half-sample is fitted, and the frequencies are missing.
     """
     p = X.shape[1]
     columns = np.concatenate(terms)
@@ -81,7 +83,8 @@ def sparse_directions(
         if emptied := not fit.coefficients.any():
             break
         fits.append(fit)
-        selected |= reselect(Z, edges, score, fit, rows.halves, size)
+        if stability:
+            selected |= reselect(Z, edges, score, fit, rows.halves, size)
         new = fit.coefficients / np.sqrt(mass @ (Z @ fit.coefficients) ** 2 / (size - 1))
         found.append(
             new - sum(old * (part @ new) for old, part in zip(found, removed, strict=True))
@@ -97,7 +100,7 @@ def sparse_directions(
     for term, whitening in blocks:
         standardised[:, term] = standardised[:, term] @ whitening.T
     back = np.argsort(columns)
-    frequency = selected.mean(axis=0)[back]
+    frequency = selected.mean(axis=0)[back] if stability else np.full(p, np.nan)
     directions = (standardised / scales)[:, back]
     return SparseDirections(directions, fits, np.array(tests), frequency, emptied)
 
