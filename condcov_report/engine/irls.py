@@ -7,7 +7,7 @@ import numpy as np
 
 from .families import Outcome
 
-MAX_STEPS = 25
+MAX_STEPS = 25  # About ten are needed from a constant where classes are separated.
 _MAX_HALVINGS = 20  # They leave a millionth of a step.
 
 

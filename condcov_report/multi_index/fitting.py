@@ -9,7 +9,7 @@ from ..engine.variances import Variance
 from .likelihoods import LocationScale
 from .linear import as_direction, linear_model, slopes_of
 from .model import IndexModel
-from .newton import IndexFit, converge, evaluate, step
+from .newton import STEPS, IndexFit, converge, evaluate, step
 from .passes import AllRows, finish
 from .sample import Prepared
 from .scoring import Slopes, targets_of
@@ -22,8 +22,6 @@ from .unrefined import akaike, is_nearly_separated, unrefined_stages
 MOST_DIRECTIONS = 4  # More can be neither drawn nor, short of very many rows, estimated.
 _MOST_CLASS_DIRECTIONS = 10  # k classes can need k − 1, but each one slows every step.
 _MOST_MOVES = 1200  # Directions times components. A step costs their cube.
-_FINISHING_STEPS = 5  # At most. From a subsample's fit, one or two are the rule.
-_LINEAR_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,7 @@ class Fitted:
         if self.prepared.searched is None:
             return self.searched_fit.model
         fit = self.stage.fit
-        return finish(self.rows, fit.model, _FINISHING_STEPS, move=self.d > 0, terms=self._terms)
+        return finish(self.rows, fit.model, STEPS, move=self.d > 0, terms=self._terms)
 
     @cached_property
     def searched_fit(self) -> IndexFit:
@@ -137,7 +135,7 @@ def choose(prepared: Prepared, most: int, alpha: float | None) -> tuple[Fitted, 
     problem = stages[0].fit.problem
     fit = evaluate(problem, as_direction(fitted.linear, problem))
     if prepared.searched is None:  # On a subsample, so weak a direction would be lost again.
-        fit = converge(fit, _LINEAR_STEPS)
+        fit = converge(fit, STEPS)
     stages = [stages[0], stages[-1]._replace(fit=fit, scoring=None)]
     return Fitted(prepared, stages[1]), stages
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import helmert
 
+from ..engine.irls import MAX_STEPS
 from ..engine.terms.surface import plane, surface_over
 from ..engine.variances import Variance
 from .model import CONSTANT_VARIANCE, IndexModel, IndexProblem, SurfaceFit
@@ -12,8 +13,6 @@ from .passes import AllRows, finish
 from .scoring import Slopes
 from .shapes import FIRST_VARIANCE, knot_count
 from .uncertainty import Uncertainty
-
-_STEPS = 25  # Of IRLS, which needs about ten where classes are separated.
 
 
 def linear_model(rows: AllRows, ridge: float) -> IndexModel:
@@ -28,7 +27,7 @@ def linear_model(rows: AllRows, ridge: float) -> IndexModel:
     model = IndexModel(
         np.diag(variances ** (0.0 if ridge else -0.5)), (part,), np.ones(len(variances))
     )
-    return finish(rows, model, 1 if rows.likelihood.stable else _STEPS, move=False, rounds=0)
+    return finish(rows, model, 1 if rows.likelihood.stable else MAX_STEPS, move=False, rounds=0)
 
 
 def slopes_of(rows: AllRows, model: IndexModel, variance: Variance) -> Slopes:

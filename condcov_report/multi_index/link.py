@@ -19,12 +19,11 @@ from .components import Components
 from .fitting import Fitted
 from .likelihoods import Generalised, LocationScale, Multinomial
 from .model import IndexModel, IndexProblem
-from .newton import converge
+from .newton import STEPS, converge
 from .passes import AllRows, finish
 from .shapes import reshaped
 from .uncertainty import LeftOut, Uncertainty, leave_one_out
 
-_STEPS = 8
 _LEAST_NOISE = 1e-10  # Of the response's variance, so that an exact fit has finite weights.
 
 
@@ -168,7 +167,7 @@ def fit_link(fitted: Fitted) -> Link:
     over_scores = replace(old.model, directions=np.eye(d), loading_variances=np.ones(d))
     start = replace(old, model=over_scores, direction_df=0.0)
     fit = reshaped(start, problem, eta, spread=False, richness=fitted.stage.richness)
-    fit = converge(fit, _STEPS, move=False)
+    fit = converge(fit, STEPS, move=False)
 
     components = Components(np.zeros(d), np.ones(d), np.eye(d), np.ones(d), np.eye(d))
     if prepared.searched is None:
@@ -178,7 +177,7 @@ def fit_link(fitted: Fitted) -> Link:
         whole = replace(fit.problem.likelihood, y=search.response.scales[0](prepared.y))  # type: ignore[type-var]
     every = project(prepared.rows.X, prepared.rows.components.centre, fitted.axes)
     rows = AllRows(every, components, fitted.rows.weights, whole)
-    return Link(fitted, rows, finish(rows, fit.model, 1 if whole.stable else _STEPS, move=False))
+    return Link(fitted, rows, finish(rows, fit.model, 1 if whole.stable else STEPS, move=False))
 
 
 def _left_out(fitted: Fitted) -> LeftOut:

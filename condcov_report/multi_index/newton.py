@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.irls import MAX_STEPS
 from ..engine.solver import Block, Solution
 from ..engine.terms.surface import Evaluated
 from .likelihoods import WorkingValues
@@ -22,7 +23,7 @@ TOLERANCE = 0.05  # A step that promises less, in −2 log likelihood, changes n
 # no curvature to hold a step back, which may then be a thousand times too long.
 _STEP_LENGTHS = (1.0, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512, 1 / 4096)
 _WORSE = 0.1  # In deviance a row.
-_RESTART_STEPS = 12  # IRLS needs about ten from a constant where classes are separated.
+STEPS = 8  # At most, for one choice of the surfaces. Near an optimum, two or three suffice.
 # A curved part's prior variance stays in this range. The lower end is flat for any sample, and
 # the upper end keeps the fit finite where classes are separated.
 _CURVE_VARIANCES = (1e-7, 1e3)
@@ -122,7 +123,7 @@ def fit_surfaces(
     coefficients = np.zeros_like(model.parts[0].coefficients)
     coefficients[:, 0] = likelihood.start(weights)
     flat = model.with_coefficients(coefficients.ravel())
-    return converge(replace(fit, model=flat, eta=flat.eta(rows)), _RESTART_STEPS, 1.0, move=False)
+    return converge(replace(fit, model=flat, eta=flat.eta(rows)), MAX_STEPS, 1.0, move=False)
 
 
 def step(fit: IndexFit, move: bool = True) -> IndexFit:

@@ -10,15 +10,15 @@ from ..engine.variances import Variance
 from .dispersion import gain_inflation, with_dispersion
 from .folding import unfolding
 from .model import IndexModel, IndexProblem, SurfaceFit
-from .newton import TOLERANCE, IndexFit, converge, evaluate, step
+from .newton import STEPS, TOLERANCE, IndexFit, converge, evaluate, step
 from .noise import SPREAD_PRICE, Scaled, SearchResponse, choose_noise, constant_noises
 from .scales import Transformation
 from .scoring import Scoring
 from .shapes import is_short_of_knots, reshaped, with_directions, without_weakest
 from .starts import best_start
 
-# Gauss–Newton steps: the most for one choice of the surfaces, and those between two checks.
-_STEPS, _FEW_STEPS, _ATTEMPTS = 8, 3, 5
+# A direction in doubt is judged again after so many steps, and at most so many times.
+_FEW_STEPS, _ATTEMPTS = 3, 5
 # A step that promises less than the first is small beside any direction's price. The second is for
 # fits whose comparison is close.
 _ROUGH, _FINE = 1.0, 0.25
@@ -136,7 +136,7 @@ def settle(search: DirectionSearch, stage: Stage) -> Stage:
         fit = reshaped(stage.fit, richness=stage.richness)
         stage = _with_noise(search, stage._replace(fit=fit))
         if _growth(stage) == 1:
-            stage = stage._replace(fit=converge(stage.fit, _STEPS, _ROUGH, move=d > 0))
+            stage = stage._replace(fit=converge(stage.fit, STEPS, _ROUGH, move=d > 0))
         if _growth(stage) == 1:
             return stage
         stage = stage._replace(richness=stage.richness * _growth(stage))
@@ -164,7 +164,7 @@ def polish(stage: Stage) -> Stage:
     """The stage, converged to well within its standard errors."""
     if stage.fit.promise < TOLERANCE:
         return stage
-    return stage._replace(fit=converge(stage.fit, 3 * _STEPS, move=stage.fit.model.d > 0))
+    return stage._replace(fit=converge(stage.fit, 3 * STEPS, move=stage.fit.model.d > 0))
 
 
 def _unfolded(search: DirectionSearch, stage: Stage) -> Stage | None:
@@ -175,7 +175,7 @@ def _unfolded(search: DirectionSearch, stage: Stage) -> Stage | None:
     if (new := unfolding(stage.fit, search.columns)) is None:
         return None
     fit = step(reshaped(stage.fit, new=new))
-    fit = converge(reshaped(fit), _STEPS, _ROUGH)
+    fit = converge(reshaped(fit), STEPS, _ROUGH)
     return _judged(search, stage, fit, 1.0)._replace(price=np.nan)
 
 
@@ -192,7 +192,7 @@ def _shrunk(search: DirectionSearch, stage: Stage, grown: Stage) -> Stage | None
     if _overlap(fewer.model.directions, old) > _SAME_OPTIMUM:
         return None
     fewer = reshaped(fewer, eta=fit.eta, richness=stage.richness)
-    fewer = converge(fewer, _STEPS, _ROUGH)
+    fewer = converge(fewer, STEPS, _ROUGH)
     return stage._replace(fit=fewer) if _is_better(search, fewer, old) else None
 
 
@@ -208,7 +208,7 @@ def _restarted(search: DirectionSearch, stage: Stage) -> Stage:
     fit = converge(reshaped(with_directions(old, start)), _FEW_STEPS, _ROUGH)
     if _overlap(fit.model.directions, old) > _SAME_OPTIMUM:
         return stage
-    fit = converge(reshaped(fit, richness=stage.richness), _STEPS, _FINE)
+    fit = converge(reshaped(fit, richness=stage.richness), STEPS, _FINE)
     if not _is_better(search, fit, old):
         return stage
     return stage._replace(fit=fit, gain=stage.gain + max(old.evidence - fit.evidence, 0.0))

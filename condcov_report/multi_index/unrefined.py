@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..engine.irls import MAX_STEPS
 from ..engine.terms.surface import surface_over
 from .model import IndexModel, IndexProblem, SurfaceFit
 from .newton import IndexFit, converge, evaluate, fit_surfaces
@@ -19,7 +20,6 @@ from .shapes import FIRST_VARIANCE, knot_count
 # Classes are nearly separated if the deviance is below this for each free loading, which is about
 # one doubtful row for each.
 _DEVIANCE_A_LOADING = 3.0
-_STEPS = 25
 
 
 def unrefined_stages(scoring: Scoring, null: Stage, most: int) -> tuple[list[Stage], float]:
@@ -61,4 +61,4 @@ def _link_over(problem: IndexProblem, null: IndexFit) -> IndexFit:
     surface = surface_over(problem.Z, problem.weights, np.eye(d), knot_count(d, outputs, False))
     part = SurfaceFit(surface, np.zeros((outputs, surface.width)), 1.0, FIRST_VARIANCE)
     fit = fit_surfaces(problem, IndexModel(np.eye(d), (part,), np.ones(d)), null.eta)
-    return converge(fit, _STEPS, move=False)
+    return converge(fit, MAX_STEPS, move=False)

@@ -12,7 +12,6 @@ lazy from rpy2 import rinterface
 Output = dict[str, np.ndarray]
 
 _LOCK = threading.Lock()  # R runs one call at a time.
-_CONDA = "or get both with 'conda install -c conda-forge r-base r-np rpy2'"
 
 
 class NotRunError(RuntimeError):
@@ -50,8 +49,8 @@ def _reference() -> Any:
         rinterface.initr()
     except ModuleNotFoundError:
         raise NotRunError(
-            "rpy2 is not installed. Install R from https://www.r-project.org and then run "
-            f"'pip install rpy2', {_CONDA}."
+            "rpy2 is not installed. Install R from https://www.r-project.org, or with 'conda "
+            "install -c conda-forge r-base r-np', and then run 'pip install rpy2'."
         ) from None
     except Exception as error:  # Without R, rpy2 raises whatever its search for R ran into.
         raise NotRunError(
