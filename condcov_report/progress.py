@@ -5,9 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-lazy from rich import markup, progress
-lazy from rich.console import Console
-
 _hidden = ContextVar("hidden", default=False)
 
 
@@ -26,6 +23,9 @@ def track[Item](items: Iterable[Item], *, total: int | None = None, label: str) 
     if _hidden.get() or sys.stderr is None or not sys.stderr.isatty():
         yield from items
         return
+    from rich import markup, progress
+    from rich.console import Console
+
     with progress.Progress(
         *progress.Progress.get_default_columns(),
         console=Console(stderr=True),

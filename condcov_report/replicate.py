@@ -10,8 +10,6 @@ from numbers import Integral
 from operator import call
 
 import numpy as np
-lazy from joblib import Parallel, delayed, wrap_non_picklable_objects
-lazy from joblib.parallel import get_active_backend
 
 from . import progress
 from .errors import InputError
@@ -63,6 +61,9 @@ def replicate_each[Item, Result](
     `n_jobs` is joblib's: −1 uses every core, and None one, unless `joblib.parallel_config` has
     chosen a backend such as Dask's.
     """
+    from joblib import Parallel, delayed, wrap_non_picklable_objects
+    from joblib.parallel import get_active_backend
+
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     seeds = generator(random_state).spawn(len(items))

@@ -29,9 +29,9 @@ python <- Sys.getenv("RETICULATE_PYTHON")
 if (!nzchar(python)) {
   source(file.path(package, "R", "python.R"))
   if (!reticulate::virtualenv_exists(own_environment())) {
-    starter <- reticulate::virtualenv_starter(">=3.15")
+    starter <- reticulate::virtualenv_starter(">=3.14")
     if (is.null(starter)) {
-      stop("Python 3.15 or later is needed. reticulate::install_python() gets one.", call. = FALSE)
+      stop("Python 3.14 or later is needed. reticulate::install_python() gets one.", call. = FALSE)
     }
     run(starter, "-m", "venv", own_environment())
   }

@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 env="${RENV:-$PWD/.renv}"
 
 packages=(
-  python=3.15 pip pango r-base=4.5 # conda-forge has no np for a later R
+  # conda-forge has neither rpy2 nor libpython for a later Python, and no np for a later R.
+  python=3.14 libpython pip pango rpy2 r-base=4.5
   r-np r-mass r-mgcv r-sandwich r-survey r-survival r-jsonlite # the references
   r-reticulate r-generics r-png r-testthat                     # the R package
 )
@@ -24,7 +25,7 @@ if [ "$(cat "$env/.has-r" 2>/dev/null)" != "${packages[*]}" ]; then
   echo "${packages[*]}" >"$env/.has-r"
 fi
 if [ pyproject.toml -nt "$env/.has-package" ]; then
-  inside python -m pip install -q -e '.[r]' pytest
+  inside python -m pip install -q -e . pytest
   touch "$env/.has-package"
 fi
 [ "${1:-}" != --install-only ] || exit 0

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-lazy import tomlkit
 
 from ..errors import InputError, suggestion
 
@@ -150,6 +149,8 @@ class Analysis:
 
         A report is sent on, and the folders of its author's machine are nobody's business.
         """
+        import tomlkit
+
         shown = {"seed": self.settings.seed, **self.document}
         shown["data"] = {**shown["data"], "file": self.data_file.name}
         shown["outputs"] = list(dict.fromkeys(path.name for path in self.outputs))

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 from typing import Annotated, Any
-lazy import tomllib
 
 from typer import Argument, Option
 
 from ..errors import InputError
 from .console import plain_messages
 from .shared import Outputs, Seed, run_analyses, value_option
-lazy from ..analysis.spec import VERSION, Analysis
 
 Text = str | None
 Texts = list[str] | None
@@ -90,6 +88,8 @@ def analyze(
 ) -> None:
     """Analyse a data file, and write its report."""
     with plain_messages():
+        from ..analysis.spec import VERSION, Analysis
+
         if (response is None) == (formula is None):
             raise InputError("Give either --response COLUMN or --formula 'y ~ a + b'.")
         model = _given(estimator=estimator, response=response, formula=formula, weights=weights)
@@ -134,6 +134,8 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _value(text: str) -> Any:
     """An option's value as an analysis file would spell it. A bare word is text."""
+    import tomllib
+
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

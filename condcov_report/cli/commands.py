@@ -1,11 +1,11 @@
-"""The commands. Their heavy imports are lazy, so that `--help` starts at once."""
+"""The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
 
 import gc
 import os
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -16,15 +16,9 @@ from .analyze import analyze
 from .console import plain_messages, say, stage, wrote
 from .shared import Outputs, Seed, run_analyses, start_typesetter, value_option
 from .startup import import_scikit_learn
-lazy from ..analysis.check import TOLERANCE, compare, load_result, stored_analysis
-lazy from ..analysis.demo import demo_analysis
-lazy from ..analysis.runner import build_report
-lazy from ..analysis.spec import Analysis, load_analysis
-lazy from ..diagnostics.simulation.study import standard_studies
-lazy from ..rbridge import suite
-lazy from ..reporting import ahead
-lazy from ..reporting.output import check_outputs, write_files
-lazy from ..reporting.report import Report
+
+if TYPE_CHECKING:
+    from ..analysis.spec import Analysis
 
 _MOST_LINES = 40
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -65,6 +59,9 @@ def demo(
     with plain_messages():
         start_typesetter([Path("report.pdf")])
         import_scikit_learn()
+        from ..analysis.demo import demo_analysis
+        from ..reporting.output import write_files
+
         analysis = demo_analysis(out_dir.expanduser())
         # With these two beside it, the demo can be edited and run again. Edits are never undone.
         extras = {
@@ -93,6 +90,8 @@ def run(
 ) -> None:
     """Run an analysis file, or check an earlier result."""
     with plain_messages():
+        from ..analysis.spec import load_analysis
+
         analyses = [load_analysis(path) for path in files or ()]
         if check:
             if len(analyses) > 1 or out_dir:
@@ -125,6 +124,10 @@ def rates(
     By default: Theorem 1 on both sides of smoothness 2, Theorem 2, and varying coefficients.
     """
     with plain_messages():
+        from ..diagnostics.simulation.study import standard_studies
+        from ..reporting.output import check_outputs
+        from ..reporting.report import Report
+
         outputs = check_outputs(out)
         studies = standard_studies(
             design or (),
@@ -149,6 +152,10 @@ def validate(
 ) -> None:
     """Compare this installation with np and dr in your own R."""
     with plain_messages():
+        from ..rbridge import suite
+        from ..reporting.output import check_outputs
+        from ..reporting.report import Report
+
         outputs = check_outputs(out)
         stage("Comparing with R")
         check = suite.validate(live_dr=not without_dr)
@@ -159,6 +166,9 @@ def validate(
 
 
 def _check(analysis: Analysis | None, path: Path) -> None:
+    from ..analysis.check import TOLERANCE, compare, load_result, stored_analysis
+    from ..analysis.runner import build_report
+
     old = load_result(path)
     report = build_report(analysis or stored_analysis(old, path), stage=stage)
     found = compare(old, {"results": report.results(), "provenance": report.provenance()})
@@ -180,6 +190,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Fits keep BLAS on one thread. Its idle ones would spin on the core that the PDF needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from ..reporting import ahead
+
     ahead.allow()  # This process is ours alone, so a report may fork it.
     try:
         app()

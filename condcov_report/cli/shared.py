@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ..errors import InputError
 from .console import note, stage, wrote
 from .startup import import_scikit_learn
-lazy from ..analysis import runner
-lazy from ..analysis.spec import Analysis
-lazy from ..reporting import pdf
-lazy from ..reporting.output import check_targets
+
+if TYPE_CHECKING:
+    from ..analysis.spec import Analysis
 
 
 def value_option(metavar: str, text: str, *flags: str) -> Any:
@@ -28,12 +27,17 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds everything that is 
 def start_typesetter(outputs: Iterable[Path]) -> None:
     """For a PDF, have a second process load WeasyPrint while this one loads the rest and fits."""
     if any(path.suffix.lower() == ".pdf" for path in outputs):
+        from ..reporting import pdf
+
         pdf.start_worker()
 
 
 def run_analyses(*analyses: Analysis, out_dir: Path | None = None) -> None:
     start_typesetter([path for analysis in analyses for path in analysis.outputs])
     import_scikit_learn()
+    from ..analysis import runner
+    from ..reporting.output import check_targets
+
     places = [runner.check_destinations(analysis, out_dir) for analysis in analyses]
     taken: set[Path] = set()
     for outputs, export in places:

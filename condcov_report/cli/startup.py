@@ -2,19 +2,32 @@
 
 import sys
 from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+_UNUSED = "scipy.stats"
 
 
 def import_scikit_learn() -> None:
     """Import scikit-learn's base classes, and leave scipy.stats until something uses it.
 
     They import it for one function that no fit calls, and it takes a third of all the imports'
-    time.
+    time. scipy itself loads a subpackage when it is first named.
     """
-    mode, chosen = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
-    sys.set_lazy_imports_filter(lambda importer, name, names: name == "scipy.stats")
-    sys.set_lazy_imports("all")
+    if _UNUSED in sys.modules:
+        return
+    stand_in = sys.modules[_UNUSED] = ModuleType(_UNUSED)
+
+    def withdraw() -> None:
+        if sys.modules.get(_UNUSED) is stand_in:
+            del sys.modules[_UNUSED]
+
+    def from_the_real_one(name: str) -> Any:
+        withdraw()
+        return getattr(import_module(_UNUSED), name)
+
+    vars(stand_in)["__getattr__"] = from_the_real_one
     try:
         import_module("sklearn.base")
     finally:
-        sys.set_lazy_imports(mode)
-        sys.set_lazy_imports_filter(chosen)
+        withdraw()

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
-lazy from sklearn.metrics import r2_score
 
 from ..base import check_option, declares_options, wald_table
 from ..base.estimator import NewRows, at_rows
@@ -124,6 +123,8 @@ class DirectionRegressor(RegressorMixin, ForwardModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over the rows that have a prediction."""
+        from sklearn.metrics import r2_score
+
         predicted, y = self.predict(X, y), np.ravel(y)
         if self._outcome is not None and self._outcome.labels:
             y = pd.Series(y).map(_label).to_numpy() == self._outcome.labels[1]

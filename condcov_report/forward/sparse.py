@@ -16,7 +16,6 @@ from ..engine.variances.base import FOLDS
 from ..errors import InputError
 from ..multi_index.sample import Prepared, SparseScores, prepare
 from .settings import ForwardSettings
-lazy from ..reduction.sparse.estimator import ColumnSelector
 
 # A sparse fit is tried with fewer rows than this for each column. With more, a ridge costs little.
 _ROWS_A_COLUMN = 4
@@ -55,6 +54,8 @@ def dense_or_sparse(
 
 
 def _select(data: ModelData, **options: Any) -> Any:
+    from ..reduction.sparse.estimator import ColumnSelector
+
     with warnings.catch_warnings(action="ignore"):
         return ColumnSelector(**options).fit_data(data)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-lazy from sklearn.utils.extmath import randomized_svd
 
 from ..data import moments
 
@@ -72,6 +71,8 @@ def _leading(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _of_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(rows) > MOST_COMPONENTS:
+        from sklearn.utils.extmath import randomized_svd
+
         _, sizes, vectors = randomized_svd(rows, MOST_COMPONENTS // 2, random_state=0)
         kept = sizes**2 > _LEAST_VARIANCE * sizes[0] ** 2
         return sizes[kept] ** 2, vectors[kept].T

@@ -1,13 +1,15 @@
 """One curve with its pointwise and simultaneous bands, along numbers or dates."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-lazy from matplotlib.ticker import MaxNLocator
 
 from . import marks
 from .style import BLUE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LIMITS = ["estimate", "conf_low", "conf_high", "band_low", "band_high"]
 _MOST_ROWS = (0.01, 0.99)  # The quantiles of the index between which a band is always drawn whole.
@@ -62,6 +64,8 @@ def _fit_to_most_rows(
 
 def _ratio_ticks(ax: Axes) -> None:
     """Label an axis of log ratios with round ratios."""
+    from matplotlib.ticker import MaxNLocator
+
     most = np.log(_LARGEST_RATIO)
     low, high = ax.get_ylim()
     if -most < (low + high) / 2 < most:
@@ -79,6 +83,8 @@ def _ratio_ticks(ax: Axes) -> None:
 def label_index(ax: Axes, label: str, dates: bool, whole: bool = False) -> None:
     ax.set_xlabel(label, parse_math=False)
     if dates:  # Days from 1970, as matplotlib counts them too.
+        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
         locator = AutoDateLocator(minticks=2, maxticks=5)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))

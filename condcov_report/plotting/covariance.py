@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
-lazy from matplotlib.axes import Axes
 
 from ..errors import InputError, suggestion
 from ..formatting import fixed
@@ -15,6 +14,9 @@ from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import ResponseScale, first_response, largest_groups
 from .style import BLUE
 from .trend import trend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_CELLS, MAX_SHARES, MAX_CURVES, MAX_GROUPS, MAX_POINTS = 12, 12, 6, 8, 800
 

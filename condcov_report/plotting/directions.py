@@ -1,10 +1,10 @@
 """Figures of any estimate of directions."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
 
 from ..errors import InputError
 from . import marks
@@ -12,8 +12,12 @@ from .panel import MEDIUM, SMALL, Panel
 from .response import ResponseScale, first_response, largest_groups
 from .style import BLUE, GREY, LIGHT, PALETTE
 from .trend import trend
-lazy from ..data import ModelData
-lazy from ..reduction.base import Reduction
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..data import ModelData
+    from ..reduction.base import Reduction
 
 MAX_DIRECTIONS, MAX_EIGENVALUES, MAX_LOADINGS, MAX_GROUPS = 4, 15, 15, 12
 _MARKERS = "osD^vPX"

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
-lazy from matplotlib import font_manager, ft2font
-
 # Latin, Greek and Cyrillic lie below this, and matplotlib's own DejaVu has them all.
 _FIRST_UNCOMMON = "\u0500"
 _OWN_SYMBOLS = frozenset("−–—…‘’“”≤≥∞⁻⁰⁴⁵⁶⁷⁸⁹₀₁₂")
@@ -26,6 +24,8 @@ def uncommon(texts: Iterable[str]) -> frozenset[str]:
 @cache
 def _font_files() -> list[str]:
     """Asked of the system, since matplotlib's own list does not learn of new fonts."""
+    from matplotlib import font_manager
+
     found = sorted(font_manager.findSystemFonts())
     found.sort(key=lambda path: ("Sans" not in path, "Regular" not in path))
     own = font_manager.findfont("DejaVu Sans")
@@ -37,6 +37,8 @@ def coverage(letters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
     """The families that between them have these letters, and the letters that are left."""
     if not letters:
         return (), letters
+    from matplotlib import font_manager, ft2font
+
     families = []
     for path in _font_files():
         with suppress(OSError, RuntimeError):  # A file that FreeType cannot read has no letters.

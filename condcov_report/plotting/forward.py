@@ -1,11 +1,10 @@
 """Figures of `DirectionRegressor` and `DirectionClassifier`."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
 
 from ..data.redundancy import probe
 from ..smoothing.scales import scaled_ranks
@@ -16,6 +15,9 @@ from .outcome import Response, standard_scores
 from .panel import LARGE, MEDIUM, SMALL, Panel
 from .response import largest_groups
 from .style import BLUE, GREY, INK, LIGHT, PALETTE, VERMILION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_DIRECTIONS, MAX_LOADINGS, MAX_BANDS, MAX_CLASSES, BINS = 4, 14, 3, len(PALETTE), 10
 MAX_STEPS = 150  # More would run together in a printed figure.

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-lazy from matplotlib import pyplot
 
 from .. import registry
 from ..errors import InputError, suggestion
@@ -67,6 +66,8 @@ def plot(
     rows, columns, size = grid_of(panels)
     with styled():
         if ax is None:
+            from matplotlib import pyplot  # Only here: importing it chooses a backend.
+
             ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
         axes = list(np.ravel(np.asarray(ax, dtype=object)))
         if len(axes) == 1 < len(panels) and (place := axes[0].get_subplotspec()):

@@ -1,16 +1,17 @@
 """Marks that figures share. Each draws a bounded amount, however many rows there are."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.axis import Axis
-lazy from matplotlib.ticker import MaxNLocator
 
 from .style import BLUE, DIVERGING, GREY, SEQUENTIAL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 MAX_POINTS = 1500
 _LEGEND_LINE, _LEGEND_KEY = 50, 5  # In letters: a panel's width, and a key with its gaps.
@@ -43,11 +44,7 @@ def labels(texts: Iterable[object], most: int = 24) -> list[str]:
     for clash in {label for label in short if short.count(label) > 1}:
         places = [i for i, label in enumerate(short) if label == clash]
         shared = next(
-            (
-                k
-                for k, at in enumerate(zip(*(full[i] for i in places), strict=False))
-                if len(set(at)) > 1
-            ),
+            (k for k, at in enumerate(zip(*(full[i] for i in places))) if len(set(at)) > 1),  # noqa: B905
             min(len(full[i]) for i in places),
         )
         for i in places if shared > 6 else ():
@@ -102,6 +99,8 @@ def zero_line(ax: Axes, *, vertical: bool = False) -> None:
 
 def few_ticks(axis: Axis, most: int, *, whole: bool = False) -> None:
     """Round ticks that cut the axis into at most `most` steps."""
+    from matplotlib.ticker import MaxNLocator  # Panels are planned before matplotlib is loaded.
+
     axis.set_major_locator(
         MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
     )

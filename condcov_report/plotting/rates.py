@@ -1,17 +1,20 @@
 """Errors against the sample size, and the other figures of the diagnostics."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, GREY, INK, VERMILION
-lazy from ..diagnostics.convergence import ConvergenceDiagnostics
-lazy from ..diagnostics.simulation.study import RateStudy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..diagnostics.convergence import ConvergenceDiagnostics
+    from ..diagnostics.simulation.study import RateStudy
 
 _TITLES = {"matrix": "The whole matrix"}
 

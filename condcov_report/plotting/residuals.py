@@ -4,14 +4,17 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import islice
 from math import ceil
+from typing import TYPE_CHECKING
 
 import numpy as np
-lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import MEDIUM, Panel
 from .style import BLUE, GREY
 from .trend import trend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_COLUMNS, POINTS_A_CELL = 12, 400
 _MOST_ROWS = 3  # Of small plots. More would tower over the panel beside them.

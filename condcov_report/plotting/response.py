@@ -1,12 +1,14 @@
 """A response on an axis, whether it is a measurement, very skewed, or a set of groups."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy from matplotlib.axis import Axis
 
 from ..smoothing.scales import scaled_ranks
 from .marks import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
 
 
 class ResponseScale:

@@ -1,17 +1,21 @@
 """Figures of the tests of terms, and of directions that the inverse mean cannot see."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .response import ResponseScale
 from .style import BLUE, GREY, LIGHT
 from .trend import trend
-lazy from ..reduction.selection.base import TermSelection
-lazy from ..reduction.selection.hidden import Curvature, HiddenDirections
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..reduction.selection.base import TermSelection
+    from ..reduction.selection.hidden import Curvature, HiddenDirections
 
 MAX_TERMS = 20
 _SMALLEST_POWER = 8

@@ -1,12 +1,17 @@
 """Figures of a sparse fit: how stable its selection is, and how its penalty was chosen."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-lazy from matplotlib.axes import Axes
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREY, PALETTE
-lazy from ..reduction.sparse.estimator import SparseSIR
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..reduction.sparse.estimator import SparseSIR
 
 MAX_TERMS, MAX_PATHS = 15, 4
 _DASHES = ("-", "--", ":", "-.")

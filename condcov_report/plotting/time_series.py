@@ -1,13 +1,15 @@
 """Which lags matter, and how many."""
 
-from typing import Any
-
-lazy from matplotlib.axes import Axes
+from typing import TYPE_CHECKING, Any
 
 from . import marks
 from .panel import Panel
 from .style import BLUE, GREEN, INK, VERMILION
-lazy from ..reduction.series.estimator import TimeSeriesSIR
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..reduction.series.estimator import TimeSeriesSIR
 
 MAX_SERIES = 15
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
 
 from ..data.columns import is_date
 from ..errors import InputError, suggestion
@@ -14,7 +14,11 @@ from ..varying.inputs import INTERCEPT
 from . import marks
 from .bands import LIMITS, draw_curve
 from .panel import MEDIUM, SMALL, Panel
-lazy from ..varying.estimator import VaryingCoefficientRegressor as Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..varying.estimator import VaryingCoefficientRegressor as Model
 
 MAX_CURVES = 9
 MAX_TERMS = 15

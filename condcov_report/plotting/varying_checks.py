@@ -1,9 +1,9 @@
 """Figures that check a varying-coefficient fit: its selection, residuals and influential rows."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-lazy from matplotlib.axes import Axes
 
 from ..data.columns import is_date
 from ..varying.influence import influence_of
@@ -13,7 +13,11 @@ from .panel import Panel
 from .residuals import against_columns, against_fitted
 from .style import BLUE, GREEN, GREY, INK, LIGHT, PALETTE, VERMILION
 from .varying import MAX_TERMS, response_label
-lazy from ..varying.estimator import VaryingCoefficientRegressor as Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..varying.estimator import VaryingCoefficientRegressor as Model
 
 RESIDUAL_COLUMNS = 6
 

@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-lazy from rpy2 import rinterface
 
 Output = dict[str, np.ndarray]
 
@@ -35,6 +34,8 @@ class LiveR:
     def __call__(self, routine: str, arguments: Mapping[str, Any]) -> Output:
         with _LOCK:
             reference = _reference()
+            from rpy2 import rinterface
+
             given = reference.find("list")(**{k: _to_r(value) for k, value in arguments.items()})
             result = reference["run"](reference[routine], given)
             if isinstance(result, rinterface.StrSexpVector):
@@ -46,6 +47,8 @@ class LiveR:
 def _reference() -> Any:
     """An environment that holds the routines. rpy2's low level needs no converter."""
     try:
+        from rpy2 import rinterface
+
         rinterface.initr()
     except ModuleNotFoundError:
         raise NotRunError(
@@ -66,6 +69,8 @@ def _reference() -> Any:
 
 
 def _to_r(value: Any) -> Any:
+    from rpy2 import rinterface
+
     if isinstance(value, str | bool):
         return value
     array = np.asarray(value, dtype=np.float64)
@@ -76,6 +81,8 @@ def _to_r(value: Any) -> Any:
 
 
 def _from_r(value: Any) -> np.ndarray:
+    from rpy2 import rinterface
+
     base = rinterface.baseenv
     # Through doubles, since an integer NA would arrive as a number.
     array = np.array(list(base["as.double"](value)), dtype=np.float64)

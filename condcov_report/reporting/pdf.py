@@ -21,8 +21,6 @@ from threading import Thread
 from typing import Any
 from urllib.parse import quote
 
-lazy from PIL import Image
-
 from ..errors import InputError
 
 Pictures = Iterable[tuple[str, str]]  # The address of a blank in the page, and of its picture.
@@ -98,6 +96,8 @@ def _typeset(html: str, batches: Iterable[Pictures], fonts: Any = None) -> bytes
 
 def _rehearsal() -> str:
     """A page that makes the worker load the fonts, and the code for tables and pictures."""
+    from PIL import Image
+
     Image.new("RGBA", (1, 1)).save(dot := io.BytesIO(), "png")
     bitmap = f"<image width='1' height='1' href='data:image/png,{quote(dot.getvalue())}'/>"
     return (

@@ -6,7 +6,7 @@ from copy import copy, deepcopy
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from warnings import warn
 
 import pandas as pd
@@ -20,11 +20,9 @@ from .checks import with_diagnostics
 from .output import PathLike, check_outputs, check_targets, write_files
 from .pdf import PdfUnavailableError, blank, to_pdf, without_collection
 from .results import jsonable, tables_of, to_rds, unique
-lazy from ..plotting.render import render_each
-lazy from . import outline, parts
-lazy from .export import exported_files
-lazy from .html import data_uri, to_html
-lazy from .outline import Outline
+
+if TYPE_CHECKING:
+    from .outline import Outline
 
 
 def _named(results: Sequence[Any], names: Sequence[str] | None) -> dict[str, Any]:
@@ -159,6 +157,8 @@ class Report:
 
         `figures` lists the figures' formats, from "pdf", "png" and "svg".
         """
+        from .export import exported_files
+
         formats = [figures] if isinstance(figures, str) else figures
         contents = {
             Path(folder).expanduser() / name: content
@@ -191,6 +191,9 @@ class Report:
         yield from ((panel, self._pictures[panel]) for panel in panels if panel in self._pictures)
         if new := [panel for panel in panels if panel not in self._pictures]:
             with without_collection(), serial_blas():
+                from ..plotting.render import render_each  # Loads matplotlib.
+                from .html import data_uri
+
                 for panel, svg in zip(new, render_each(new), strict=True):
                     self._pictures[panel] = data_uri(svg)
                     yield panel, self._pictures[panel]
@@ -198,6 +201,8 @@ class Report:
     def _page(
         self, outline: Outline, medium: Literal["screen", "print"], pictures: Mapping[Panel, str]
     ) -> str:
+        from .html import to_html  # Loads jinja2.
+
         facts = {"title": outline.title, "author": self._author, "provenance": self._provenance}
         return to_html(self._templates, medium, pictures.__getitem__, outline=outline, **facts)
 
@@ -219,6 +224,8 @@ class Report:
 
     @on_first_use
     def _outline(self) -> Outline:
+        from . import outline, parts
+
         made: dict[str, list[parts.Part]] = {}
 
         def make(key: str) -> None:

@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from rdata.conversion import convert_python_to_r_data
-lazy from rdata.unparser import unparse_fileobj
 
 from ..registry import default_name as default_name
 
@@ -100,6 +98,9 @@ def _within_r(value: Any) -> Any:
 
 def to_rds(tables: Mapping[str, Mapping[str, pd.DataFrame]], provenance: dict[str, Any]) -> bytes:
     """A named list with a list of data frames for each result, and then `provenance`."""
+    from rdata.conversion import convert_python_to_r_data
+    from rdata.unparser import unparse_fileobj
+
     content = {
         key: {name: _for_r(frame) for name, frame in frames.items()}
         for key, frames in tables.items()

@@ -1,6 +1,6 @@
 """Linear combinations of a fit's estimates, with the errors that intervals and bands need."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ from .curves import StructureFit
 from .expansion import LINE
 from .inputs import ZERO, Specification
 from .unselected import Unselected
-lazy from .fitting import Fit
+
+if TYPE_CHECKING:
+    from .fitting import Fit
 
 BAND_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high", "band_low", "band_high"]
 _GRID_POINTS = 50  # About two for each turn that a curve can make, and enough to draw it.

@@ -6,7 +6,7 @@ coefficient is its column's average effect.
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -17,7 +17,9 @@ from ..engine.terms.scales import Tally, interpolate, scale_of, spread_out, tall
 from ..engine.variances import Clustered
 from ..threads import sum_blocks
 from .problem import centres_and_sizes
-lazy from .inputs import Specification
+
+if TYPE_CHECKING:
+    from .inputs import Specification
 
 LINE, VARIATION, BEND = range(3)
 

@@ -18,10 +18,9 @@ from .combinations import (
     stacked,
     unselected_coefficient,
 )
-from .inputs import VARYING, column_names, index_values
+from .fitting import Fit
+from .inputs import VARYING, Specification, column_names, index_values
 from .unselected import AverageFit, CurveFit
-lazy from .fitting import Fit
-lazy from .inputs import Specification
 
 
 class FittedVarying(Estimator):

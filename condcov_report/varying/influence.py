@@ -1,13 +1,14 @@
 """The rows that move a fit most."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-lazy from .fitting import Fit
-lazy from .inputs import Specification
+if TYPE_CHECKING:
+    from .fitting import Fit
+    from .inputs import Specification
 
 _LARGE_DISTANCE = 0.5  # Cook's, at which a row is customarily looked into.
 _LARGE_SHARE = 0.2  # Of the residual sum of squares.

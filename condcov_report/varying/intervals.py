@@ -1,5 +1,7 @@
 """Intervals for the mean, and for a new response, at new rows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,9 @@ from ..data.design import Roles
 from ..engine.prediction import Noise, noise_of
 from .cells import row_blocks
 from .combinations import linear_part
-lazy from .fitting import Fit
+
+if TYPE_CHECKING:
+    from .fitting import Fit
 
 
 def noise_about(fit: Fit) -> Noise:

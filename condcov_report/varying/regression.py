@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from ..engine.irls import Iterate, irls, working_problem
 from ..engine.solver import Block, Solution
 from ..engine.variances.base import MOST_LEVERAGE
 from ..threads import blocks, map_tasks, split_rows, sum_blocks
-lazy from .inputs import Specification
+
+if TYPE_CHECKING:
+    from .inputs import Specification
 
 # The (rows, k) columns of a block of rows, with each row multiplied by its factor.
 RowBlocks = Callable[[slice, np.ndarray], np.ndarray]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from ..engine.variances.base import FOLDS, Folds
 from ..replicate import Seed, replicate
 from .fitting import FitOptions, fit_model, fit_predictor
 from .regression import Regression
-lazy from .inputs import Specification
+
+if TYPE_CHECKING:
+    from .inputs import Specification
 
 _ENOUGH_HELD_OUT = 20_000  # Rows. More folds than give these would move no error by a per cent.
 

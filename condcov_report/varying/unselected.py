@@ -7,6 +7,7 @@ the tests.
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +24,9 @@ from .expansion import (
     size_for_curves,
 )
 from .regression import Regression
-lazy from .inputs import Specification
+
+if TYPE_CHECKING:
+    from .inputs import Specification
 
 ESTABLISHED = 0.01  # A term whose average effect has an adjusted p-value below this is never zero.
 

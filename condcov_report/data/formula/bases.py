@@ -5,7 +5,6 @@ from itertools import product
 from math import prod
 
 import numpy as np
-lazy from scipy.interpolate import BSpline
 
 from .vectors import Vector, constants, numbers, numeric, scalar, single
 
@@ -147,6 +146,8 @@ def _splines(
     knots: np.ndarray, degree: int, intercept: bool, mixing: np.ndarray | None = None
 ) -> Callable:
     """The B-splines, or mixtures of them, as a function of x and of a derivative's order."""
+    from scipy.interpolate import BSpline  # Importing it takes longer than most fits.
+
     chosen = np.eye(len(knots) - degree - 1)[:, 1 - intercept :]
     return BSpline(knots, chosen if mixing is None else chosen @ mixing, degree)
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from rdata.conversion import convert_char
-lazy from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
 from ...errors import DataWarning, InputError
 from .missing import Codes
@@ -23,6 +21,8 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 def read_r(
     path: Path, codes: Codes, encoding: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
+
     content = path.read_bytes()
     try:
         with warnings.catch_warnings():
@@ -53,6 +53,8 @@ def read_r(
 
 def _deferred_text(state: Any) -> tuple[Any, list[Any]]:
     """`as.character` of numbers, which R saves unconverted. rdata spells their NA as "nan"."""
+    from rdata.parser import DEFAULT_ALTREP_MAP
+
     state.value[0].value = numbers = _doubles(state.value[0].value)
     info, cells = DEFAULT_ALTREP_MAP[b"deferred_string"](state)
     for at in np.flatnonzero(np.isnan(numbers)):
@@ -81,6 +83,8 @@ class _Object:
         return found
 
     def _text(self, cell: Any) -> str | None:
+        from rdata.conversion import convert_char
+
         text = convert_char(cell, default_encoding=self.encoding)
         if isinstance(text, bytes):
             raise InputError(f"{text!r} is not {self.encoding} text. Name that with --encoding.")

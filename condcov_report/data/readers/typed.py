@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-lazy import pyreadstat
 
 from .cells import with_integers
 from .missing import Codes
@@ -22,6 +21,8 @@ def read_arrow(path: Path, codes: Codes) -> pd.DataFrame:
 
 def read_labelled(path: Path, codes: Codes, encoding: str | None = None) -> pd.DataFrame:
     """A file of Stata, SPSS or SAS. ReadStat turns the codes that it declares into NaN."""
+    import pyreadstat
+
     kind = path.suffix.lower()[1:]
     read = getattr(pyreadstat, "read_" + {"zsav": "sav", "xpt": "xport"}.get(kind, kind))
     options: dict[str, Any] = {"encoding": encoding} if encoding and kind != "por" else {}

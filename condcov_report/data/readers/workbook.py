@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-lazy from python_calamine import CalamineWorkbook
 
 from ...errors import InputError
 from .cells import table_from_cells
@@ -22,6 +21,8 @@ def read_workbook(
     sheet: str | None = None,
     header: bool = True,
 ) -> pd.DataFrame:
+    from python_calamine import CalamineWorkbook
+
     merges = path.suffix.lower() != ".ods"  # calamine does not report those of OpenDocument.
     with CalamineWorkbook.from_path(path) as book:
         sheets = {n: book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names}

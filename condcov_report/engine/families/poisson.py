@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import xlogy
-lazy from scipy.stats import nbinom
 
 from ...data import ModelData
 from ...errors import InputError
@@ -32,6 +31,8 @@ class Poisson(Family):
 
     def quantile(self, level: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """Of the negative binomial with these moments, which tends to the Poisson's."""
+        from scipy.stats import nbinom
+
         mean = np.maximum(mean, 1e-12)
         chance = np.minimum(mean / np.maximum(variance, mean), 1 - 1e-6)
         return nbinom.ppf(level, mean * chance / (1 - chance), chance)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
-lazy from scipy.optimize import minimize_scalar
 
 from ...threads import sum_blocks
 from .rows import group_sums
@@ -139,6 +138,8 @@ def autoregressive(
 
     Rows that share a time have no order, and are left uncorrelated.
     """
+    from scipy.optimize import minimize_scalar  # It is slow to load, and few fits need it.
+
     n = len(times)
     codes = np.zeros(n, dtype=int) if codes is None else codes
     order = np.lexsort((times, codes))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..document import Finding
 from ..wording import lead, name, names, uncapital, with_names
-lazy from ..parts import Part
+
+if TYPE_CHECKING:
+    from ..parts import Part
 
 _MOST_NAMES = 4
 

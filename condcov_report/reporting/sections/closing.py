@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..document import Block, Bullets, Finding, Heading, Section
 from ..wording import count, plain, with_names
 from .across import sampling_assumption
-lazy from ..parts import Part
+
+if TYPE_CHECKING:
+    from ..parts import Part
 
 _ROUTINE = re.compile(r"^Column '[^']*' was left out: it is (.* )?an id\b")
 _LEFT_OUT = re.compile(r"Column ('[^']*') was left out: ")

@@ -1,14 +1,16 @@
 """Rates and assumptions, checked on the user's own data."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ...plotting import rates as figures
 from ..document import MINOR, ORDINARY, Block, Figure, Finding, Section, Table
 from ..wording import capital, fixed, listing, math, names, number, with_names
-lazy from ...diagnostics.convergence import ConvergenceDiagnostics
+
+if TYPE_CHECKING:
+    from ...diagnostics.convergence import ConvergenceDiagnostics
 
 _PIECES = {
     "rows": "random subsamples",

@@ -1,6 +1,7 @@
 """What a fit of directions found, in sentences that follow from its numbers."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from ...smoothing.scales import scaled_ranks
 from ..document import MINOR, Finding
 from ..wording import capital, count, listing, name, names, p_clause, percent
 from .method_text import method_name, moments, sees_spread
-lazy from ...data import ModelData
-lazy from ...reduction.base import Reduction
+
+if TYPE_CHECKING:
+    from ...data import ModelData
+    from ...reduction.base import Reduction
 
 _ORDINALS = ("first", "second", "third")
 _NAMED = 4

@@ -1,6 +1,7 @@
 """The directions of any inverse regression: how many, made of what, and how well determined."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from ..wording import citation, count, fixed, name, names
 from . import method_text
 from .direction_findings import findings
 from .loadings import in_own_units, in_standard_units
-lazy from ...reduction.base import Reduction
+
+if TYPE_CHECKING:
+    from ...reduction.base import Reduction
 
 
 def build(model: Reduction) -> Iterator[Section]:

@@ -1,6 +1,7 @@
 """A direction that SIR cannot see. The section appears only when there is one."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from ...plotting import selection as figures
 from ...reduction.selection.hidden import LEAST_SHARE, LEVEL, MOST_ROWS
 from ..document import GRAVE, MINOR, Figure, Finding, Section, Table
 from ..wording import count, name, names, p_clause, percent
-lazy from ...reduction.selection.base import TermSelection
+
+if TYPE_CHECKING:
+    from ...reduction.selection.base import TermSelection
 
 METHOD = (
     "The inverse mean cannot see a relation that is symmetric, such as a U. To look for one, the "

@@ -1,7 +1,7 @@
 """A rate study: errors against a known truth, as the sample grows."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,7 +16,9 @@ from ..document import (
     Table,
 )
 from ..wording import fixed, listing, math, name, number, percent
-lazy from ...diagnostics.simulation.study import RateStudy
+
+if TYPE_CHECKING:
+    from ...diagnostics.simulation.study import RateStudy
 
 _SUBJECTS = {"matrix": "whole matrix"}
 _LOSSES = {

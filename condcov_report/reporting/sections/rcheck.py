@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import isnan
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,7 +16,9 @@ from ...rbridge.comparison import (
 )
 from ..document import GRAVE, Block, Bullets, Finding, Section, Table
 from ..wording import MISSING, capital, count, listing, name, number, uncapital
-lazy from ...rbridge.comparison import RCheck
+
+if TYPE_CHECKING:
+    from ...rbridge.comparison import RCheck
 
 # Two estimators are far apart beyond this: a sine of 0.3 is an angle of 17°, and as a gap between
 # standardised coefficients it is a medium effect.

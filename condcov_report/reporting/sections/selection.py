@@ -1,6 +1,7 @@
 """Which predictors are needed: a test for each, and backward elimination."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from ..document import Block, Finding, Section, Table
 from ..wording import citation, count, name, names, number
 from . import hidden
 from .method_text import COOK_NI, LI_1992, is_a
-lazy from ...reduction.selection.base import TermSelection
+
+if TYPE_CHECKING:
+    from ...reduction.selection.base import TermSelection
 
 _TITLE = "Variable selection"
 _COOK = (

@@ -1,6 +1,7 @@
 """The predictors that a sparse fit selected, and how stable that choice is."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -8,7 +9,9 @@ from ...plotting import sparse as figures
 from ...reduction.sparse.scoring import FOLDS, HALF_SAMPLES, PERMUTATIONS
 from ..document import Block, Figure, Finding, Formula, Section, Table
 from ..wording import capital, count, listing, math, name, names, number
-lazy from ...reduction.sparse.estimator import SparseSIR
+
+if TYPE_CHECKING:
+    from ...reduction.sparse.estimator import SparseSIR
 
 _STABLE, _WEAK = 0.8, 0.1
 _REFERENCES = (

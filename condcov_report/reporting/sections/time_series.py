@@ -1,7 +1,7 @@
 """The lags of a time series: how many, and which series matter at which."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -9,7 +9,9 @@ from ...engine.variances.cosines import Cosines
 from ...plotting import time_series as figures
 from ..document import Block, Figure, Finding, Section, Table
 from ..wording import count, listing, math, name, percent
-lazy from ...reduction.series.estimator import TimeSeriesSIR
+
+if TYPE_CHECKING:
+    from ...reduction.series.estimator import TimeSeriesSIR
 
 _LAZARUS = (
     "Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: "

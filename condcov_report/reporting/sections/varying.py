@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,7 +13,9 @@ from ..document import Block, Figure, Section, Table
 from ..wording import capital, count, fixed, name, names, percent
 from . import varying_effects, varying_findings, varying_methods
 from .varying_reading import Reading
-lazy from ...varying.estimator import VaryingCoefficientRegressor as Model
+
+if TYPE_CHECKING:
+    from ...varying.estimator import VaryingCoefficientRegressor as Model
 
 
 def build(model: Model) -> Iterator[Section]:

@@ -1,7 +1,7 @@
 """A varying-coefficient fit as a report reads it: its tables, and the words for its scale."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ from ...plotting.varying import curve_order
 from ...varying.inputs import INTERCEPT
 from ..wording import alike, name, number, value, with_interval
 from .data import baselines
-lazy from ...varying.estimator import VaryingCoefficientRegressor as Model
+
+if TYPE_CHECKING:
+    from ...varying.estimator import VaryingCoefficientRegressor as Model
 
 # Effects are shown at these shares of the rows. Further out, intervals are too wide to be of use.
 SHARES = (0.1, 0.5, 0.9)

@@ -7,6 +7,7 @@ import inspect
 import io
 import pickle
 import warnings
+from annotationlib import Format
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
@@ -72,7 +73,7 @@ def _unwrapped(value: Any) -> Any:
 def _call(function: Any, arguments: Arguments, *first: Any) -> Any:
     given = [*first, *(_unwrapped(value) for key, value in arguments if not key)]
     named = {key: _unwrapped(value) for key, value in arguments if key}
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.STRING)
     try:
         signature.bind(*given, **named)
     except TypeError as error:
