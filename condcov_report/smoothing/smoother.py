@@ -13,6 +13,7 @@ from .kernels import Kernel
 from .memory import MOST_SCALARS
 
 _RING_VALUES = 2**22  # What the threads together may always keep of X.
+_SLAB = 256  # Columns whose losses are summed at a time, so that their rows stay in the cache.
 _LANES = 4  # Rows are padded to a multiple of this, which the processor adds in one step.
 _NONE = np.empty(0)
 _NO_LOSSES = np.empty((0, 0)), _NONE, _NONE, _NONE
@@ -246,6 +247,13 @@ class Smoother:
 
         X is small and centred. All arrays are in the positions' order, and the guide is not used.
         """
+        if X.shape[1] > _SLAB:  # The first sum adds up over the columns, and the second has none.
+            slabs = [slice(j, j + _SLAB) for j in range(0, X.shape[1], _SLAB)]
+            parts = (
+                self.losses(X[:, at], widths, targets[:, at].copy(), masses, spreads * (k == 0))
+                for k, at in enumerate(slabs)
+            )
+            return sum(parts, np.zeros(len(widths)))
         n, zero, losses = len(X), np.zeros(X.shape[1]), np.zeros(len(widths))
         slots = 1 << n.bit_length()
         sweep = self._sweeper(read_only(X), self.order, zero, (_NONE, zero), False, slots)

@@ -93,3 +93,12 @@ def test_directions_from_a_regularised_estimate():
     model = ccr.KernelSIR(regularization="band", band=3).fit(X, y)
     assert model.n_components_ == 1
     assert ccr.designs.S1.direction_error(model.components_) < 0.1
+
+
+def test_a_wide_tables_bandwidth_is_chosen_in_slabs_with_the_same_losses(monkeypatch):
+    X, y = ccr.designs.family(np.inf, 0.5, p=700).sample(300, 0)
+    model = ccr.ConditionalCovariance(regularization="band", band=2)
+    in_slabs = model.fit(X, y).bandwidth_path_
+    monkeypatch.setattr("condcov_report.smoothing.smoother._SLAB", 700)
+    whole = model.fit(X, y).bandwidth_path_
+    assert in_slabs.to_numpy(float) == pytest.approx(whole.to_numpy(float), rel=1e-10)
