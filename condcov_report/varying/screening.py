@@ -12,7 +12,9 @@ _ROWS_A_COLUMN = 5  # With more, all the terms can be fitted together.
 _ORDERS = np.array([1, 3, 7])  # A term may enter as a constant, or with this many cosines.
 _COLUMN_CHARGE = 3.0  # For each further column: about what the marginal likelihood would ask.
 _FAR = 3.0  # Standard deviations. A square is capped there, so that no single row decides.
-_SPARE_TERMS = 3  # Screening goes on until this many have entered that the score would refuse.
+# Screening goes on until this many have entered that the score would refuse. Fewer suit a sparse
+# truth, and more suit real tables, which have many weak effects.
+_SPARE_TERMS = 6
 
 
 def screen(spec: Specification) -> tuple[np.ndarray, bool]:
