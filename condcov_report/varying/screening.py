@@ -90,6 +90,15 @@ def _forward(
         elif required[term]:
             enter(term, _ORDERS[1] if fixed == VARYING else 1)
 
+    if len(X) <= room:  # Many effects of one size are each weak alone, and clear only together.
+        index = spec.index - np.average(spec.index, weights=weights)
+        index = index / np.sqrt(np.average(index**2, weights=weights))
+        statistics = _linear_statistics(np.vstack([X, index]) * roots, response * roots, n)
+        clear = np.add.reduceat(statistics[columns], starts)
+        clear = clear - _COLUMN_CHARGE * (sizes - 1) > spec.price
+        for term in np.flatnonzero(clear & (spec.fixed == FREE) & (entered == 0)).tolist():
+            enter(term, 1)
+
     spare, crowded = 0, False
     while True:
         noise = residuals @ residuals / max(n - len(fitted), 1.0) + 1e-10
@@ -115,6 +124,14 @@ def _forward(
         enter(term, _ORDERS[order])
         if bends[term] > 0:
             add(squares[bendable == term])
+
+
+def _linear_statistics(X: np.ndarray, y: np.ndarray, n: float) -> np.ndarray:
+    """Each column's squared t statistic in the linear model on all of them. X is (columns, n)."""
+    inverse = np.linalg.inv(X @ X.T + 1e-10 * n * np.eye(len(X)))
+    slopes = inverse @ (X @ y)
+    noise = np.sum((y - slopes @ X) ** 2) / (n - len(X)) + 1e-10
+    return slopes**2 / (noise * inverse.diagonal())
 
 
 def _squares(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -218,3 +218,10 @@ def test_dates_serve_as_the_index(v1):
         model = Regressor().fit(X.assign(u=dates), y)
         expected = Regressor().fit(X.assign(u=days), y).coefficients([366])
         assert_allclose(model.coefficients(pd.to_datetime(["2021-01-01"])), expected)
+
+
+def test_screening_keeps_many_effects_that_are_clear_only_together():
+    X = np.random.default_rng(0).standard_normal((170, 22))
+    y = X[:, 1:19].sum(axis=1)
+    model = ccr.VaryingCoefficientRegressor().fit(X[:70], y[:70])
+    assert model.predict(X[70:]) == pytest.approx(y[70:], abs=0.01)
