@@ -84,7 +84,11 @@ def _typeset(html: str, batches: Iterable[Pictures], fonts: Any = None) -> bytes
         while place not in arrived:
             arrived.update(batch := dict(next(coming)))
             lay_out("".join(f'<img src="{source}">' for source in batch.values()))  # Caches them.
-        images[arrived[place]].draw(*arguments, **options)
+        source = arrived[place]
+        if source not in images:
+            lay_out(f'<img src="{source}">')
+        # WeasyPrint shifts an SVG's anchored text each time it draws it, so none is drawn twice.
+        images.pop(source).draw(*arguments, **options)
 
     with without_collection():
         document = lay_out(html)

@@ -115,3 +115,15 @@ def test_a_second_process_typesets_the_body_with_its_figures(make_frame, tmp_pat
     text = re.sub(r"\s", "", "".join(pages_of(path.read_bytes())))
     assert text.count("Shareofitsownvariance") == 2  # An axis, on page one and in its section.
     assert "Methodsforamanuscript" in text and "Appendix" not in text and "§A" not in text
+
+
+def test_a_picture_that_is_shown_twice_has_its_labels_in_the_same_place():
+    svg = (
+        "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='72pt' height='72pt'>"
+        "<text x='60' y='30' text-anchor='end'>1000</text></svg>"
+    )
+    place = pdf.blank(0, 1, 1)
+    page = f'<div style="break-after: page"><img src="{place}"></div>'
+    pages = pypdf.PdfReader(io.BytesIO(to_pdf(page * 2, lambda: [(place, svg)]))).pages
+    first, second = (re.findall(rb".* Tm", pages[k].get_contents().get_data()) for k in (0, 1))
+    assert first and first == second
