@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import re
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -118,12 +119,15 @@ def test_a_second_process_typesets_the_body_with_its_figures(make_frame, tmp_pat
 
 
 def test_a_picture_that_is_shown_twice_has_its_labels_in_the_same_place():
-    svg = (
-        "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='72pt' height='72pt'>"
+    svg = "data:image/svg+xml," + quote(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='72pt' height='72pt'>"
         "<text x='60' y='30' text-anchor='end'>1000</text></svg>"
     )
     place = pdf.blank(0, 1, 1)
-    page = f'<div style="break-after: page"><img src="{place}"></div>'
-    pages = pypdf.PdfReader(io.BytesIO(to_pdf(page * 2, lambda: [(place, svg)]))).pages
-    first, second = (re.findall(rb".* Tm", pages[k].get_contents().get_data()) for k in (0, 1))
-    assert first and first == second
+    html = f'<div style="break-after: page"><img src="{place}"></div>' * 2
+    pages = pypdf.PdfReader(io.BytesIO(to_pdf(html, lambda: [(place, svg)]))).pages
+    first, second = (
+        [matrix[4] for matrix, name in page.get_contents().operations if name == b"cm"]
+        for page in pages
+    )
+    assert min(first) < 0 and first == second  # The text is shifted left by its width.
